@@ -43,6 +43,7 @@ def fit_job(model: str, how: str, x, labels, peers: dict | None = None) -> Job:
         f"`{model}`, {how}",
         partial(getattr(pyda, model), x, labels),
         {"scikit-learn": partial(estimator.fit, x, labels), **(peers or {})},
+        ("X'X", lambda: x.T @ x) if x.size >= 1e6 and len(x) > x.shape[1] else None,
     )
 
 
@@ -68,10 +69,7 @@ def three_interfaces(x: np.ndarray, labels: np.ndarray) -> Iterator[Job | Figure
     in_r = r_task("g <- factor(g); d <- data.frame(x, g)", x=x, g=labels)
     for model in ESTIMATORS:
         function = getattr(pyda, model)
-        floor = {"X'X": lambda: x.T @ x} if len(x) > 1000 else {}
-        yield fit_job(
-            model, f"{shape}, array", x, labels, {"MASS": in_r(f"{model}(x, g)"), **floor}
-        )
+        yield fit_job(model, f"{shape}, array", x, labels, {"MASS": in_r(f"{model}(x, g)")})
         estimator = fastest_estimator(model, x, labels)
         yield Job(
             f"`{model}`, {shape}, formula",

@@ -12,15 +12,22 @@ import pandas as pd
 
 SECONDS_PER_CONTENDER = 1.0
 MOST_RUNS = 300
+ROUNDS = 3
+
+Task = Callable[[], object]
 
 
 @dataclass(frozen=True)
 class Job:
-    """One task. Each callable does the whole of it, on data that is already in its memory."""
+    """One task. Each callable does the whole of it, on data that is already in its memory.
+
+    `floor` names and runs bare library calls that pyda cannot do without, and nothing else.
+    """
 
     name: str
-    pyda: Callable[[], object]
-    peers: dict[str, Callable[[], object]] = field(default_factory=dict)
+    pyda: Task
+    peers: dict[str, Task] = field(default_factory=dict)
+    floor: tuple[str, Task] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,21 +38,34 @@ class Figure:
     value: str
 
 
-def best_time(task: Callable[[], object], budget: float = SECONDS_PER_CONTENDER) -> float:
-    """The best of as many runs as fit in the budget: at least three, unless a run is slow."""
-    if prepare := getattr(task, "prepare", None):
-        prepare()
-    gc.collect()
-    time.sleep(budget / 10)  # lets the last contender's BLAS threads stop spinning
-    times: list[float] = []
-    while len(times) < MOST_RUNS and sum(times) < budget * (2 if len(times) < 3 else 1):
-        start = time.perf_counter()
-        task()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def best_times(tasks: list[Task], budget: float = SECONDS_PER_CONTENDER) -> list[float]:
+    """Each task's best time. They take turns, so that a slow spell of the machine hits them all.
+
+    A task runs until it has used its budget, and at least three times unless that takes twice it.
+    """
+    for task in tasks:
+        getattr(task, "prepare", lambda: None)()
+    runs: list[list[float]] = [[] for _ in tasks]
+    for turn in range(1, ROUNDS + 1):
+        for task, times in zip(tasks, runs, strict=True):
+            if sum(times) > 2 * budget:
+                continue
+            gc.collect()
+            time.sleep(budget / 10)  # lets the last contender's BLAS threads stop spinning
+            while True:
+                start = time.perf_counter()
+                task()
+                times.append(time.perf_counter() - start)
+                if max(len(times) / MOST_RUNS, sum(times) / budget) >= turn / ROUNDS:
+                    break
+    return [min(times) for times in runs]
 
 
-def peak_memory(task: Callable[[], object]) -> int:
+def best_time(task: Task, budget: float = SECONDS_PER_CONTENDER) -> float:
+    return best_times([task], budget)[0]
+
+
+def peak_memory(task: Task) -> int:
     """The most bytes that Python and NumPy held for the task at once."""
     tracemalloc.start()
     task()
@@ -54,7 +74,7 @@ def peak_memory(task: Callable[[], object]) -> int:
     return peak
 
 
-def r_task(setup: str = "NULL", **data) -> Callable[..., Callable[[], object]]:
+def r_task(setup: str = "NULL", **data) -> Callable[..., Task]:
     """A maker of tasks that run R code. R gets `data` and runs `setup` before the clock starts."""
 
     @functools.cache
@@ -65,7 +85,7 @@ def r_task(setup: str = "NULL", **data) -> Callable[..., Callable[[], object]]:
             f"{setup}; function(code) {{ eval(code, parent.env(environment())); NULL }}", **data
         )
 
-    def task(code: str, before: str = "NULL") -> Callable[[], object]:
+    def task(code: str, before: str = "NULL") -> Task:
         def prepare() -> None:
             from rpy2.robjects import r
 
@@ -84,18 +104,6 @@ def r_task(setup: str = "NULL", **data) -> Callable[..., Callable[[], object]]:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-
-def table_row(item: Job | Figure) -> str:
-    if isinstance(item, Figure):
-        return f"| {item.name} | {item.value} | |"
-    ours = best_time(item.pyda)
-    ratios = {peer: best_time(task) / ours for peer, task in item.peers.items()}
-    peers = ", ".join(
-        f"{peer} {ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}x"
-        for peer, ratio in sorted(ratios.items(), key=lambda pair: pair[1])
-    )
-    return f"| {item.name} | {duration(ours)} | {peers} |"
 
 
 def gaussian_classes(rows: int, columns: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
