@@ -10,7 +10,7 @@ import numpy as np
 from pyda.core.matrix import Floats, Matrix, dense
 from pyda.core.parallel import each_block
 
-_BLOCK_NUMBERS = 1 << 17
+_BLOCK_NUMBERS = 1 << 18
 _FEWEST_BLOCK_ROWS = 512
 # Terms up to this size may cancel in a sum and still leave 11 digits.
 _HARMLESS_CANCELLATION = 1e4
@@ -30,7 +30,7 @@ class BlockMap(Protocol):
 
 
 def block_rows(width: int) -> int:
-    return max(_BLOCK_NUMBERS // width, min(_FEWEST_BLOCK_ROWS, 16 * _BLOCK_NUMBERS // width), 16)
+    return max(_BLOCK_NUMBERS // width, min(_FEWEST_BLOCK_ROWS, 8 * _BLOCK_NUMBERS // width), 16)
 
 
 def apply(function: BlockMap, x: Matrix) -> Floats:
@@ -118,10 +118,12 @@ class ClassDistances:
     def __call__(self, block: Floats, out: Floats) -> None:
         centered = np.empty((block.shape[1] + 1, len(block)))
         centered[0] = 1
-        out[...] = 0
         for team, center, panels in self._teams:
             np.subtract(block.T, center, out=centered[1:])
             distances = out[team]
             for panel in panels:
                 axes = (panel @ centered[: panel.shape[1]]).reshape(len(distances), -1, len(block))
-                distances += np.einsum("kjb,kjb->kb", axes, axes)
+                if panel is panels[0]:
+                    np.einsum("kjb,kjb->kb", axes, axes, out=distances)
+                else:
+                    distances += np.einsum("kjb,kjb->kb", axes, axes)

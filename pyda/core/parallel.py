@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 # Below this many numbers, starting threads costs more than it saves.
 _SMALLEST_THREADED = 1 << 19
+# NumPy copies rows shorter than its buffer before it broadcasts over them, at twice the cost.
+_UFUNC_BUFFER = 512
 
 
 @functools.cache
@@ -84,7 +86,9 @@ def over_blocks(
             yield slice(start, min(start + block_rows, last))
 
     def share(part: int, parts: int) -> T:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # which also restores the buffer's size
+            if rows > _UFUNC_BUFFER:
+                np.setbufsize(_UFUNC_BUFFER)
             return work(blocks(rows * part // parts, rows * (part + 1) // parts))
 
     if numbers < _SMALLEST_THREADED or hasattr(_thread, "has_own_core"):

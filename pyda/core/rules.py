@@ -3,6 +3,7 @@
 A rule is a BlockMap whose numbers are log(prior x density) for each class, up to a constant.
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,15 +78,20 @@ class Posteriors:
     scores: Floats | None = None
 
 
+@functools.lru_cache(64)
+def _countdown(classes: int) -> Codes:
+    """K, K-1, ... 1 as a column, in the least type that holds a class's code."""
+    return np.arange(classes, 0, -1, dtype=np.min_scalar_type(-classes - 1))[:, None]
+
+
 def likeliest(log_posteriors: Floats) -> Codes:
     """The likeliest class in (K, b), first on a tie, or -1. Shifts each largest to 0 in place."""
-    classes = len(log_posteriors)
-    log_posteriors -= log_posteriors.max(axis=0)
+    countdown = _countdown(len(log_posteriors))
+    log_posteriors -= np.maximum.reduce(log_posteriors)
     # argmax is slow across rows. The largest of K, K-1, ... among the winners marks the first.
-    countdown = np.arange(classes, 0, -1, dtype=np.min_scalar_type(-classes - 1))
-    marks = ((log_posteriors > -_TIE) * countdown[:, None]).max(axis=0)
-    codes = classes - marks
-    if not marks.all():
+    marks = np.maximum.reduce((log_posteriors > -_TIE) * countdown)
+    codes = countdown[0] - marks
+    if np.count_nonzero(marks) < len(marks):
         codes[marks == 0] = -1
     return codes
 
@@ -94,14 +100,14 @@ def softmax(log_posteriors: Floats) -> Codes:
     """Turn (K, b) into probabilities in place, and return the likeliest class."""
     codes = likeliest(log_posteriors)
     np.exp(log_posteriors, out=log_posteriors)
-    log_posteriors /= log_posteriors.sum(axis=0)
+    log_posteriors /= np.add.reduce(log_posteriors)
     return codes
 
 
 def classify(rule: BlockMap, x: Matrix, via: BlockMap | None = None) -> Posteriors:
     """Apply `rule` to the rows, or to their scores `via(x)`, which are then returned too."""
     result = _classify_once(rule, x, via)
-    if len(x) and result.codes.min() < 0:
+    if np.count_nonzero(result.codes < 0):
         lost = np.flatnonzero(result.codes < 0)
         rows = dense(x[lost])
         finite = np.isfinite(rows).all(axis=1)
@@ -125,18 +131,18 @@ def empty_posteriors(rows: int, classes: int) -> Floats:
 
 
 def _classify_once(rule: BlockMap, x: Matrix, via: BlockMap | None) -> Posteriors:
-    codes = np.empty(len(x), np.min_scalar_type(-rule.size - 1))
+    codes = np.empty(len(x), _countdown(rule.size).dtype)
     probabilities = empty_posteriors(len(x), rule.size)
     scores = np.empty((via.size if via else 0, len(x)))
     width = rule.width + (via.width - via.size if via else 0)
 
     def work(rows: slice) -> None:
-        block = dense(x[rows])
+        block, out = dense(x[rows]), probabilities[:, rows]
         if via:
-            via(block, scores[:, rows])
-            block = scores[:, rows].T
-        rule(block, probabilities[:, rows])
-        codes[rows] = softmax(probabilities[:, rows])
+            via(block, between := scores[:, rows])
+            block = between.T
+        rule(block, out)
+        codes[rows] = softmax(out)
 
     each_block(work, len(x), block_rows(width), len(x) * width)
     return Posteriors(codes, probabilities.T, scores.T if via else None)
