@@ -146,3 +146,12 @@ def test_many_classes():
     each <- function(k) pROC::auc(d$Species == k, p[, k], direction = "<", quiet = TRUE)
     c(sapply(colnames(p), each), pROC::multiclass.roc(d$Species, p)$auc)"""
     assert_allclose([*found.aucs, found.hand_till], r(code, d=IRIS), rtol=1e-12)
+
+
+def test_an_ordered_rating_is_a_score():
+    data = r("""data(aSAH, package = "pROC")
+        data.frame(y = aSAH$outcome, s = ordered(aSAH$wfns, labels = letters[5:1]))""")
+    expected = r("pROC::roc(d$y, d$s, quiet = TRUE)[c('auc', 'sensitivities')]", d=data)
+    found = pyda.roc(data["y"], data["s"])
+    assert_allclose(found.auc, expected["auc"])
+    assert_allclose(found.sensitivities, expected["sensitivities"])

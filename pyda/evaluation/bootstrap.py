@@ -11,14 +11,15 @@ from pyda.data.folds import copies_of, part_of, random_stream, whole_number
 from pyda.errors import PydaError, counted, warn
 from pyda.evaluation.error_rate import error_rate
 from pyda.evaluation.refitting import Options, Rule, as_fit, learning_source
+from pyda.evaluation.scoring import Measure
 from pyda.limits import require_memory
 from pyda.progress import progress
-from pyda.rbase.display import Printable, Section
+from pyda.rbase.display import Section
 from pyda.rbase.format import format_number
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BootstrapError(Printable):
+class BootstrapError(Measure):
     """The .632+ `error`, which `float()` gives too, and its parts.
 
     `apparent` is the training error. `out_of_bag` averages, over the rows, the error of the fits

@@ -32,7 +32,12 @@ class Comparison(Printable):
         return MappingProxyType(self.validations)
 
     def __getitem__(self, name: Any) -> CrossValidation:
+        if name not in self.validations:
+            raise KeyError(f"there is no model {name!r}, only {listing(self.validations)}.")
         return self.validations[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.validations)
 
     @property
     def best(self) -> Any:

@@ -115,8 +115,18 @@ class Scored:
         return Tally(counts[:-1], float(counts[-1].sum()))
 
 
+class Measure(Printable):
+    """A result that stands for one number, which `float()` and f"{result:.3f}" give."""
+
+    def __float__(self) -> float:
+        raise NotImplementedError
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ErrorRate(Printable):
+class ErrorRate(Measure):
     """An error rate, overall and by class. `float()` of it is `error`.
 
     An unassigned row counts as an error. An incomplete row cannot be scored, and is counted apart.
@@ -132,9 +142,6 @@ class ErrorRate(Printable):
 
     def __float__(self) -> float:
         return self.error
-
-    def __format__(self, spec: str) -> str:
-        return format(self.error, spec) if spec else str(self)
 
     @property
     def n(self) -> int | float:

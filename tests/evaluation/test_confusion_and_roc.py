@@ -129,3 +129,30 @@ def test_the_curves_of_an_error_rate_know_the_empty_levels():
         fit = pyda.lda("Species ~ .", IRIS.assign(Species=TRUTH.cat.set_categories(levels)))
     for result in (pyda.error_rate(fit), pyda.error_rate(fit, IRIS), pyda.cross_validate(fit, 3)):
         assert pyda.roc(result).levels == levels
+
+
+def test_a_class_that_the_truth_lacks_keeps_its_place():
+    found = pyda.confusion_matrix([0, 1, 1], [1, 1, 1])
+    assert (found.positive, found.cells.tolist()) == (0, [[0, 1], [0, 2]])
+    assert pyda.confusion_matrix(["a", "a"], ["b", "b"]).cells.tolist() == [[0, 2], [0, 0]]
+
+
+def test_a_fit_takes_a_test_set():
+    test, weights = IRIS[::2], np.arange(75) % 3
+    expected = pyda.confusion_matrix(FIT.predict(test), test["Species"], weights=weights)
+    assert str(pyda.confusion_matrix(FIT, test, weights=weights)) == str(expected)
+
+
+def test_a_numpy_number_is_a_prevalence():
+    found = pyda.confusion_matrix([[3, 1], [2, 4]], prevalence=np.float32(0.25))
+    assert found.by_class["Pos Pred Value"] == pytest.approx(0.5)
+
+
+def test_measures_format_as_numbers_and_collections_name_their_members():
+    curves, models = pyda.roc(FIT), pyda.compare_models(FIT, FIT, folds=2)
+    for result in curves, curves["setosa"], pyda.bootstrap_error(FIT, 3), models["LDA 1"]:
+        assert (f"{result:.3f}", f"{result}") == (f"{float(result):.3f}", str(result))
+    assert [*curves, *models] == [*FIT.lev, "LDA 1", "LDA 2"]
+    for result, known in (curves, "'setosa'"), (models, "'LDA 1'"):
+        with pytest.raises(KeyError, match=known):
+            result["LDA"]
