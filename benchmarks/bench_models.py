@@ -12,6 +12,7 @@ import pyda
 from benchmarks.harness import (
     Figure,
     Job,
+    Task,
     as_frame,
     best_time,
     gaussian_classes,
@@ -47,20 +48,27 @@ def fit_job(model: str, how: str, x, labels, peers: dict | None = None) -> Job:
     )
 
 
+def outputs(predict: Task) -> Task:
+    """Results are labelled on first use, so the race uses them."""
+
+    def task():
+        prediction = predict()
+        return prediction.class_, prediction.posterior, prediction.x
+
+    return task
+
+
 def predict_job(model: str, how: str, fit, x, labels, new, peers: dict | None = None) -> Job:
     """The same outputs on both sides: class, posterior and, for LDA, scores."""
     estimator = ESTIMATORS[model](solver="svd" if x.shape[1] > len(x) else "eigen").fit(x, labels)
-
-    def ours():
-        prediction = fit.predict(new)
-        return prediction.class_, prediction.posterior, prediction.x
 
     def theirs():
         posterior = estimator.predict_proba(new)
         scores = estimator.transform(new) if model == "lda" else None
         return estimator.classes_[posterior.argmax(axis=1)], posterior, scores
 
-    return Job(f"`predict` {model}, {how}", ours, {"scikit-learn": theirs, **(peers or {})})
+    ours, peers = partial(fit.predict, new), {"scikit-learn": theirs, **(peers or {})}
+    return Job(f"`predict` {model}, {how}", outputs(ours), peers)
 
 
 def three_interfaces(x: np.ndarray, labels: np.ndarray) -> Iterator[Job | Figure]:
@@ -89,7 +97,7 @@ def three_interfaces(x: np.ndarray, labels: np.ndarray) -> Iterator[Job | Figure
         yield predict_job(model, f"{shape}, formula", fit, columns, frame["g"], columns, peer)
         yield Job(
             f"`{model}(CV=True)`, {shape}",
-            partial(function, x, labels, CV=True),
+            outputs(partial(function, x, labels, CV=True)),
             {"MASS": in_r(f"{model}(x, g, CV = TRUE)")},
         )
         if len(x) > 1000:

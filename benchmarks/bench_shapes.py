@@ -32,8 +32,17 @@ def kinds_of_input(model: str) -> Iterator[Job]:
         yield fit_job(model, f"{shape}, {kind}", rows, labels)
         yield predict_job(model, f"{shape}, {kind}", function(rows, labels), rows, labels, rows)
     yield fit_job(model, f"{shape}, text labels", x, frame["g"].to_numpy(str))
+    numbers, classes = frame.drop(columns="g"), frame["g"].astype("category")
+    estimator = fastest_estimator(model, x, labels)
+    yield Job(
+        f"`{model}`, {shape}, frame and categorical",
+        partial(function, numbers, classes),
+        {"scikit-learn": partial(estimator.fit, numbers, classes.array.codes)},
+    )
+    fit = function(numbers, labels)
+    yield predict_job(model, "one row of 24 columns, frame", fit, numbers, labels, numbers[:1])
     frame["site"] = np.array(list("pqrstu"))[np.arange(len(x)) % 6]
-    estimator, columns = fastest_estimator(model, x, labels), frame.drop(columns="g")
+    columns = frame.drop(columns="g")
     yield Job(
         f"`{model}`, {shape}, formula with a factor",
         partial(function, "g ~ .", frame),
@@ -43,7 +52,7 @@ def kinds_of_input(model: str) -> Iterator[Job]:
             )
         },
     )
-    yield predict_job(model, "one row of 24 columns", function(x, labels), x, labels, x[:1])
+    yield predict_job(model, "one row of 24 columns, array", function(x, labels), x, labels, x[:1])
     x, labels = x[:20_000], labels[:20_000]
     yield Job(
         f'`{model}(method="t")`, {shape_name(x, labels)}',

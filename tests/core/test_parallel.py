@@ -28,6 +28,14 @@ def test_blocks_cover_every_row_once_and_in_order():
     assert rows == list(range(1001))
 
 
+@pytest.mark.parametrize("numbers", [1, LARGE])
+def test_numpys_settings_are_restored(numbers):
+    before = np.getbufsize(), np.geterr()
+    inside = over_blocks(lambda _: (np.getbufsize(), np.geterr()), 10_000, 64, numbers)
+    assert inside[0][0] != before[0] and inside[0][1] != before[1]
+    assert (np.getbufsize(), np.geterr()) == before
+
+
 def test_the_users_thread_limit_is_ours():
     with threadpool_limits(1):
         assert over_blocks(lambda _: threading.get_ident(), 100, 1, LARGE) == [
