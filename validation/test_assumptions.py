@@ -104,3 +104,40 @@ def test_outliers_agree_with_robustbase_on_the_banknote_forgeries():
     # The two reweight by different rules, so rows near the cut-off may fall either way.
     assert set(np.argsort(theirs)[-15:]) == set(ours.outliers.index[:15])
     assert_allclose(ours.cutoff, r("qchisq(0.975, 6)")[0])
+
+
+@pytest.mark.parametrize("test", ["Pillai", "Wilks", "Roy"])
+def test_manova_with_as_many_variables_as_residual_degrees_of_freedom(test):
+    data = DATA["iris"].iloc[[0, 1, 5, 50, 51, 100, 101]]
+    code = f"summary(manova(as.matrix(d[1:4]) ~ g, d), test = '{test}')"
+    assert str(pyda.manova("g ~ .", data, test)) == r_text(code, d=data)
+
+
+def test_mvns_six_outlying_insects_are_what_normal_data_often_gives():
+    code = "m <- cov.mcd(x); which(mahalanobis(x, m$center, m$cov) > qchisq(0.975, 3))"
+    insects = DATA["insects"].drop(columns="g").to_numpy(float)
+    assert r(code, x=insects).tolist() == [2, 3, 11, 13, 16, 20]  # as MVN 5.9 and 6.3 have them
+    assert not pyda.mv_outliers(insects).is_outlier.any()
+    samples = np.random.default_rng(0).normal(size=(60, 20, 3))
+    theirs = np.array([len(r(code, x=x)) for x in samples])
+    assert theirs.mean() > 3.5
+    assert (theirs >= 6).mean() > 0.15
+    assert np.mean([pyda.mv_outliers(x).is_outlier.sum() for x in samples]) < 0.25
+
+
+@pytest.mark.parametrize(
+    ("code", "method"),
+    [
+        ("na.omit(data.frame(biopsy[2:10], g = biopsy$class))", "t"),
+        ("with(rbind(Pima.tr, Pima.te), data.frame(npreg, glu, bmi, ped, age, g = type))", "mcd"),
+        ("with(mclust::banknote, data.frame(mclust::banknote[-1], g = Status))", "mcd"),
+    ],
+    ids=["biopsy", "Pima", "banknote"],
+)
+def test_a_robust_fit_is_not_advised_where_it_does_worse(code, method):
+    data = r(code)
+    advice = pyda.check_assumptions("g ~ .", data)
+    assert (advice.model, advice.method) == ("qda", "moment")
+    assert f'does not clearly help. With method="{method}"' in " ".join(advice.reasons)
+    plain, robust = (pyda.qda("g ~ .", data, method=each) for each in ("moment", method))
+    assert pyda.cross_validate(plain, 3).error < pyda.cross_validate(robust, 3).error

@@ -168,7 +168,8 @@ def test_the_folds_are_those_of_r_even_where_draws_tie():
 def test_a_long_tail_is_not_taken_for_outliers():
     r('write.csv(biopsy, "biopsy.csv")')
     analysis = analysed("biopsy.csv", "class ~ .", folds=3)
-    assert analysis.advice.robust and analysis.choice.name == "QDA"
+    assert not analysis.advice.robust and analysis.choice.name == "QDA"
+    assert 'does not clearly help. With method="t"' in " ".join(analysis.advice.reasons)
     assert analysis.error.error < 0.06
 
 

@@ -1,6 +1,5 @@
 """The `auto` model: a trainer that takes the advice anew from whatever rows it is given."""
 
-import contextlib
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -12,8 +11,7 @@ from pyda.data.source import KnownStats, Source
 from pyda.data.training import training_data
 from pyda.diagnostics.advice import advise, fullest_stats
 from pyda.diagnostics.advice_result import Advice
-from pyda.errors import PydaError, checks_keywords, listing
-from pyda.evaluation.error_rate import error_rate
+from pyda.errors import checks_keywords, listing
 from pyda.models.call import Call
 from pyda.models.fit import GaussianFit
 from pyda.models.lda import fit_lda
@@ -28,6 +26,8 @@ MANY_ROWS = 50_000
 # Halfway from LDA to QDA, with a trace of the diagonal that keeps any covariance regular.
 _UNTUNED = regularisation(0.5, 0.999, None, None, "diagonal")
 _TUNED = regularisation(None, None, None, None, None)
+# The one robust fit that MASS has too and that draws no random numbers.
+_ROBUST_METHODS = ("t",)
 
 
 def is_large(source: Source) -> bool:
@@ -45,10 +45,6 @@ def telling_columns(source: Source) -> str:
     spread = spread_within(source)
     found = np.flatnonzero((spread.variances == 0) & (spread.between > 0))
     return listing(source.design.columns[j] for j in found)
-
-
-def _training_risk(fit: GaussianFit) -> float:
-    return round(float(fit.class_prior @ error_rate(fit).by_class["error"]), 12)
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class Trainer:
             shared = {field.name: getattr(source, field.name) for field in fields(Source)}
             source = KnownStats(**shared, known=fullest_stats(source))
         # In a part, a constant column is passed over and not refused.
-        advice = advise(replace(source, is_part=True) if telling else source)
+        advice = advise(replace(source, is_part=True) if telling else source, _ROBUST_METHODS)
         if not telling:
             return advice
         reason = f"Only a regularised fit can use what never varies within a group: {telling}."
@@ -100,13 +96,7 @@ class Trainer:
     def fit(self, source: Source, advice: Advice | None) -> GaussianFit:
         if self.model != "auto" or advice is None:
             return self._plain(self.model, source)
-        fit = self._plain(advice.model, source)
-        if advice.robust:
-            # "t" is the one robust fit that MASS has too and that draws no random numbers. Where
-            # the far rows are the long tail of a group and no slips, discounting them does harm.
-            with contextlib.suppress(PydaError):
-                fit = min(self._plain(advice.model, source, "t"), fit, key=_training_risk)
-        return replace(fit, trainer=self)
+        return replace(self._plain(advice.model, source, advice.method), trainer=self)
 
     def __call__(self, source: Source) -> GaussianFit:
         return self.fit(source, self.advice(source) if self.model == "auto" else None)

@@ -1,7 +1,7 @@
 """Which model the data suits, and why."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from pyda.core.whitening import Whitening, whiten_pooled
 from pyda.data.groups import read_groups
 from pyda.data.sample import Sample
 from pyda.data.source import Source
-from pyda.diagnostics import screening
+from pyda.diagnostics import robustness, screening
 from pyda.diagnostics.advice_result import Advice, shape_verdict
 from pyda.diagnostics.homogeneity import BoxM
 from pyda.diagnostics.manova import manova_from
@@ -25,8 +25,6 @@ _ALPHA = 0.01
 _SMALLEST_DIFFERENCE = 0.02
 # Rows per column: beyond the class means for LDA, and in every class for QDA.
 _LDA_ROWS, _QDA_ROWS = 3, 5
-# Outliers do harm when they double a variance. More than a third of the rows are a subgroup.
-_HARMFUL_INFLATION, _MOST_OUTLYING = 2.0, 1 / 3
 # Far below lda()'s tol, since one wild row is enough to make columns look collinear.
 _COLLINEAR = 1e-6
 
@@ -73,26 +71,6 @@ def _measured_columns(
         if len(redundant := order[own.rank :]):
             notes.append(f"Left out, as combinations of the others: {listing(names[redundant])}.")
     return columns
-
-
-def _outlier_advice(found: Screening, classes: tuple[Any, ...]) -> tuple[bool, list[str]]:
-    """Whether outliers call for a robust fit."""
-    checked = {k: group for k, group in found.groups.items() if group.far is not None}
-    far = {k: group.far for k, group in checked.items() if group.far}
-    if not far:
-        return False, ["No row lies far from its group."] * bool(checked)
-    split = [k for k in far if far[k] > _MOST_OUTLYING * found.stats.counts[k]]
-    reasons = [f"Rows form separate clusters in {listing(classes[k] for k in split)}."] * bool(
-        split
-    )
-    if not (few := [k for k in far if k not in split]):
-        return False, reasons
-    inflation = max(checked[k].inflation for k in few)
-    where = f"{counted(sum(far[k] for k in few), 'row')} in {listing(classes[k] for k in few)}"
-    effect = f"too few to matter (no variance grows by over {max(inflation - 1, 0.01):.0%})."
-    if is_harmful := inflation > _HARMFUL_INFLATION:
-        effect = f"which make a variance {inflation:,.1f} times too large. See mv_outliers()."
-    return is_harmful, [*reasons, f"There are gross outliers: {where}, {effect}"]
 
 
 def _covariance_advice(test: BoxM, tails: float, without_far: bool) -> tuple[bool, bool, str]:
@@ -163,7 +141,35 @@ def _too_few_rows(counts: np.ndarray, columns: int) -> str:
     )
 
 
-def advise(source: Source) -> Advice:
+def _model_advice(
+    source: Source,
+    found: Screening,
+    rank: int,
+    compared: tuple[BoxM, float] | None,
+    without_far: bool,
+) -> tuple[str, list[str]]:
+    """The model that the covariances and the numbers of rows call for, and why."""
+    counts, columns = found.stats.counts, len(source.design.columns)
+    differ, repays, reason = False, False, "The covariances of the groups cannot be compared."
+    if compared:
+        differ, repays, reason = _covariance_advice(*compared, without_far)
+    enough = _QDA_ROWS * found.stats.means.shape[1]
+    if flat := [source.classes[k] for k in found.flat if counts[k] >= enough]:
+        differ, reason = True, f"Only in {listing(flat)} is the covariance singular."
+    if counts.sum() - len(counts) < _LDA_ROWS * rank:
+        return "rda", [_too_few_rows(counts, columns), reason]
+    if not differ:
+        if counts.min() > columns:
+            return "lda", [reason]
+        return "lda", [reason, f"{_obstacle_to_qda(source, counts)} That rules out QDA."]
+    if obstacle := _obstacle_to_qda(source, counts):
+        return "rda", [reason, obstacle]
+    if repays:
+        return "qda", [reason, "Every group has rows enough to estimate its own."]
+    return "rda", [reason, "That is too little to repay estimating each covariance in full."]
+
+
+def advise(source: Source, robust_methods: Sequence[str] = ("mcd", "t")) -> Advice:
     """`check_assumptions` for `source`. It leaves every random stream alone."""
     names, classes, notes = source.design.columns, source.classes, list[str]()
     stats = None if source.is_wide else fullest_stats(source)
@@ -185,42 +191,28 @@ def advise(source: Source) -> Advice:
     elif len(columns):
         found = screening.screen(stats, sample, columns)
         notes += _coverage_notes(found, classes, sample is not None)
-    robust, outlier_reasons = _outlier_advice(found, classes)
-    compared = screening.compare_covariances(found, classes, robust)
-    differ, repays, reasons = False, False, ["The covariances of the groups cannot be compared."]
-    if compared:
-        differ, repays, reasons[0] = _covariance_advice(*compared, robust)
-    if flat := [classes[k] for k in found.flat if counts[k] >= _QDA_ROWS * len(columns)]:
-        differ, reasons = True, [f"Only in {listing(flat)} is the covariance singular."]
-
-    model = "lda"
-    if counts.sum() - len(counts) < _LDA_ROWS * whitening.rank:
-        model, reasons = "rda", [_too_few_rows(counts, len(names)), *reasons]
-    elif differ:
-        obstacle = _obstacle_to_qda(source, counts)
-        if not (obstacle or repays):
-            obstacle = "The difference is too small to repay estimating each covariance in full."
-        model = "rda" if obstacle else "qda"
-        reasons.append(obstacle or "Every group has rows enough to estimate its own.")
-    elif counts.min() <= len(names):
-        reasons.append(f"{_obstacle_to_qda(source, counts)} That rules out QDA.")
-    reasons += outlier_reasons + _shape_advice(found, classes)
-
-    method = "moment"
-    if robust and model == "rda":
-        reasons.append("A regularised fit is not robust: correct or leave out the outliers first.")
-    elif robust:
-        # The MCD fit needs what the check had: measured columns only, and every group.
-        checked = sum(group.far is not None for group in found.groups.values())
-        method = "mcd" if len(columns) == len(names) and checked == len(classes) else "t"
+    compared = screening.compare_covariances(found, classes, without_far=False)
+    model, reasons = _model_advice(source, found, whitening.rank, compared, without_far=False)
+    method, outlying = "moment", robustness.outlier_reasons(found, classes)
+    if (harmed := robustness.harmed_groups(found)) and sample is not None:
+        cores = screening.compare_covariances(found, classes, without_far=True)
+        suited, why = _model_advice(source, found, whitening.rank, cores, without_far=True)
+        verdict = "A regularised fit is not robust: correct or leave out any slips, and ask again."
+        if suited != "rda":
+            rival = suited if model == "rda" else model  # tuning would take too long
+            method, verdict = robustness.try_robust_fit(
+                sample, suited, robust_methods, rival, harmed
+            )
+        if method != "moment":
+            model, reasons = suited, why
+        outlying.append(verdict)
+    reasons += outlying + _shape_advice(found, classes)
     means = manova_from(stats, whitening.matrix, source.design.response or "grouping")
-    if means.p_value > 0.05:
+    if means.p_value > 0.05 and not harmed:  # far rows can hide any difference
         reasons.append(
             f"The group means do not clearly differ (MANOVA, {_p(means.p_value)})"
-            + ("." if differ else ", so expect little from any model.")
+            + (", so expect little from any model." if model == "lda" else ".")
         )
-    if robust:
-        compared = screening.compare_covariances(found, classes, without_far=False)
     tested = tuple((classes[k], counts[k], group) for k, group in found.groups.items())
     box = compared[0] if compared else None
     return Advice(model, method, tuple(reasons), tuple(notes), box, means, tested)

@@ -10,10 +10,8 @@ from scipy.special import chdtrc, digamma, fdtrc
 
 from pyda.core.matrix import Floats
 from pyda.data.groups import read_groups
-from pyda.data.source import Source
-from pyda.diagnostics.manova import whiten_within
+from pyda.diagnostics.covariances import whiten_groups, whiten_within
 from pyda.errors import checks_keywords
-from pyda.models.estimation import require_class_sizes, whiten_classes
 from pyda.models.labelled import labelled, series
 from pyda.rbase.display import Printable, Section
 from pyda.rbase.format import format_number, format_p_value
@@ -129,15 +127,6 @@ def box_m_from(
     return BoxM(m, float(pooled), log_dets, classes, dfs, columns)
 
 
-def box_m_of(source: Source) -> BoxM:
-    """`box_m` from the statistics of `source`."""
-    counts = source.rows("").counts if source.is_wide else source.stats(per_class=True).counts
-    require_class_sizes(source, counts, use="Box's M")
-    log_dets = whiten_classes(source)[1]
-    whitener = whiten_within(source, source.stats(per_class=True), 0).matrix
-    return box_m_from(source.classes, counts, log_dets, whitener)
-
-
 @checks_keywords
 def box_m(
     x: Any = None,
@@ -162,4 +151,7 @@ def box_m(
     (140.94, 20)
     """
     rows = {"subset": subset, "na_action": na_action, "weights": weights}
-    return box_m_of(read_groups(x, grouping, formula, data, **rows))
+    source = read_groups(x, grouping, formula, data, **rows)
+    log_dets, stats = whiten_groups(source, "Box's M", 1)[1], source.stats(per_class=True)
+    whitener = whiten_within(source, stats, 0).matrix
+    return box_m_from(source.classes, stats.counts, log_dets, whitener)

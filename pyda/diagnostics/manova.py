@@ -11,10 +11,10 @@ from scipy.special import fdtrc
 from pyda.core.matrix import Floats
 from pyda.core.rao import rao_constants
 from pyda.core.stats import GroupStats
-from pyda.core.whitening import QR_TOLERANCE, Whitening, whiten_pooled
+from pyda.core.whitening import QR_TOLERANCE
 from pyda.data.groups import read_groups
-from pyda.data.source import Source
-from pyda.errors import PydaError, checks_keywords, counted, listing, match_arg
+from pyda.diagnostics.covariances import whiten_within
+from pyda.errors import PydaError, checks_keywords, counted, match_arg
 from pyda.models.labelled import labelled, read_only
 from pyda.rbase.coefficients import print_starred
 from pyda.rbase.display import Printable, Section
@@ -103,40 +103,12 @@ def _checked_test(test: Any) -> str:
     return match_arg("test", test.title() if isinstance(test, str) else test, TESTS)
 
 
-def whiten_within(source: Source, stats: GroupStats, tol: float) -> Whitening:
-    """Whiten the pooled scatter, or name the columns that make it singular."""
-    whitening, names = whiten_pooled(stats, tol, source.remeasure), source.design.columns
-    if whitening.rank == len(names):
-        return whitening
-    if len(whitening.constant):
-        cause = f"{listing(names[j] for j in whitening.constant)} must vary within the groups. "
-        cause += "Leave out what is constant."
-    else:
-        involved = np.flatnonzero(np.square(whitening.kept_axes()).sum(axis=1) < 1 - 1e-6)
-        cause = f"{listing(names[j] for j in involved)} are collinear. Drop one of them."
-    raise PydaError(f"residuals have rank {whitening.rank} < {len(names)}: {cause}")
-
-
 def manova_from(stats: GroupStats, whitener: Floats, term: str, test: str = "Pillai") -> Manova:
     """The analysis on the directions that `whitener` (p, rank) of the pooled scatter keeps."""
     spread = (stats.means - stats.grand_mean) * np.sqrt(stats.counts)[:, None]
     p, q = whitener.shape[1], len(stats.counts) - 1
     roots = np.linalg.svd(spread @ whitener, compute_uv=False)[: min(p, q)] ** 2
     return Manova(test, read_only(roots), term, (p, q, stats.total - q - 1))
-
-
-def manova_of(source: Source, test: str = "Pillai") -> Manova:
-    """`manova` from the statistics of `source`."""
-    columns, groups = len(source.design.columns), len(source.classes)
-    counts = source.rows("").counts if source.is_wide else source.stats(per_class=False).counts
-    if counts.sum() <= groups + columns:
-        raise PydaError(
-            f"too few rows for manova(): {counted(columns, 'variable')} in {groups} groups need "
-            f"{columns + groups + 1:,}, and there are {counts.sum():,.15g}. Use fewer variables."
-        )
-    stats = source.stats(per_class=False)
-    whitener = whiten_within(source, stats, QR_TOLERANCE).matrix
-    return manova_from(stats, whitener, source.design.response or "grouping", test)
 
 
 @checks_keywords
@@ -168,4 +140,14 @@ def manova(
     """
     test = _checked_test(test)
     rows = {"subset": subset, "na_action": na_action, "weights": weights}
-    return manova_of(read_groups(x, grouping, formula, data, **rows), test)
+    source = read_groups(x, grouping, formula, data, **rows)
+    columns, groups = len(source.design.columns), len(source.classes)
+    counts = source.rows("").counts if source.is_wide else source.stats(per_class=False).counts
+    if counts.sum() < groups + columns:
+        raise PydaError(
+            f"too few rows for manova(): {counted(columns, 'variable')} in {groups} groups need "
+            f"{columns + groups:,}, and there are {counts.sum():,.15g}. Use fewer variables."
+        )
+    stats = source.stats(per_class=False)
+    whitener = whiten_within(source, stats, QR_TOLERANCE).matrix
+    return manova_from(stats, whitener, source.design.response or "grouping", test)

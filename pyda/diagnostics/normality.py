@@ -14,8 +14,8 @@ from pyda.core.whitening import column_norms
 from pyda.data.groups import group_rows, in_group, is_pooled, read_rows
 from pyda.data.sample import Sample
 from pyda.data.source import Source
+from pyda.diagnostics.covariances import whiten_groups
 from pyda.errors import PydaError, checks_keywords, listing, match_arg, suggestion
-from pyda.models.estimation import require_class_sizes, whiten_classes
 from pyda.models.labelled import label_index, labelled
 from pyda.rbase.arguments import checked_flag
 from pyda.rbase.display import Printable, Section
@@ -47,7 +47,18 @@ class NormalityTests(Printable):
     _groups: tuple[Any, ...] | None
     _parts: pd.Index | None
     _columns: dict[str, np.ndarray]
-    notes: tuple[str, ...] = ()
+    _caveats: tuple[str | None, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        doubts = dict.fromkeys(filter(None, self._caveats))
+        if self._groups is None:
+            return tuple(f"{doubt}." for doubt in doubts)
+        pairs = list(zip(self._groups, self._caveats, strict=False))
+        return tuple(
+            f"{doubt} ({listing(group for group, own in pairs if own == doubt)})."
+            for doubt in doubts
+        )
 
     @labelled
     def table(self) -> pd.DataFrame:
@@ -82,7 +93,7 @@ class NormalityTests(Printable):
             raise KeyError(f"there is no group {group!r}.{suggestion(group, self._groups or ())}")
         k = self._groups.index(group)
         columns = {name: values[k : k + 1] for name, values in self._columns.items()}
-        return NormalityTests(self.method, None, self._parts, columns, self.notes)
+        return NormalityTests(self.method, None, self._parts, columns, self._caveats[k : k + 1])
 
     __iter__ = None
 
@@ -98,10 +109,10 @@ class NormalityTests(Printable):
 def _require_range(sample: Sample, limits: tuple[int, int], test: str, instead: str) -> None:
     for k, count in enumerate(sample.counts.tolist()):
         if not limits[0] <= count <= limits[1]:
+            fewer = "Add rows." if is_pooled(sample) else "Add rows, or leave the group out."
             raise PydaError(
                 f"sample size must be between {limits[0]} and {limits[1]} for {test}, but it is "
-                f"{count:,.15g}{in_group(sample, k)}. "
-                + ("Add rows, or leave the group out." if count < limits[0] else instead)
+                f"{count:,.15g}{in_group(sample, k)}. " + (fewer if count < limits[0] else instead)
             )
 
 
@@ -151,12 +162,10 @@ _TESTS: dict[str, tuple[str, Callable[[Floats], list[Line]]]] = {
 }
 
 
-def mvn_of(source: Source, test: str = "hz") -> NormalityTests:
-    """`mvn` for each class of `source`."""
-    sample, (name, lines_of) = source.rows("mvn()"), _TESTS[test]
-    columns = sample.x.shape[1]
+def _mvn(sample: Sample, test: str) -> NormalityTests:
+    (name, lines_of), columns = _TESTS[test], sample.x.shape[1]
     # Whitened, any p + 1 rows are the corners of the same simplex.
-    require_class_sizes(sample, sample.counts, 2, f"the {name} test")
+    whiteners = whiten_groups(sample, f"the {name} test", 2)[0]
     instead = 'Use test="mardia", or test a random sample of the rows.'
     if test != "mardia":
         _require_range(sample, HZ_ROWS if test == "hz" else ROYSTON_ROWS, name, instead)
@@ -165,30 +174,22 @@ def mvn_of(source: Source, test: str = "hz") -> NormalityTests:
             f"the Henze-Zirkler test takes at most {HZ_MOST_COLUMNS} variables, not {columns:,}: "
             'beyond that its statistic is 1 for any data. Use test="mardia".'
         )
-    means, whiteners = sample.stats(per_class=True).means, whiten_classes(sample)[0]
-    found = []
-    doubted: dict[str, list[Any]] = {}
-    for k, label in enumerate(sample.classes):
+    means, found = sample.stats(per_class=True).means, []
+    for k in range(len(means)):
         rows = group_rows(sample, k)
         if test != "royston":
             rows = (rows - means[k]) @ (whiteners[k] * np.sqrt(len(rows)))
         found.append(lines_of(rows))
-        if caveat := found[-1][0].caveat:
-            doubted.setdefault(caveat, []).append(label)
     numbers = np.array([[line[:3] for line in lines] for lines in found])
     table = dict(zip(Line._fields, numbers.transpose(2, 0, 1), strict=False))
     if test == "hz":
         del table["df"]
-    pooled = is_pooled(sample)
     return NormalityTests(
         f"{name} test of multivariate normality",
-        None if pooled else sample.classes,
+        None if is_pooled(sample) else sample.classes,
         pd.Index(["skewness", "kurtosis"], name="measure") if test == "mardia" else None,
         table,
-        tuple(
-            f"{caveat}{'' if pooled else f' ({listing(labels)})'}."
-            for caveat, labels in doubted.items()
-        ),
+        tuple(lines[0].caveat for lines in found),
     )
 
 
@@ -257,7 +258,7 @@ def mvn(
     test = match_arg("test", test.lower() if isinstance(test, str) else test, _TESTS)
     pooled = checked_flag("pooled", pooled)
     rows = {"subset": subset, "na_action": na_action, "weights": weights}
-    return mvn_of(read_rows("mvn()", x, grouping, formula, data, pooled, **rows), test)
+    return _mvn(read_rows("mvn()", x, grouping, formula, data, pooled, **rows), test)
 
 
 @checks_keywords

@@ -15,7 +15,7 @@ from pyda.core.robust import RobustEstimate, deterministic_mcd
 from pyda.core.robust_ellipsoids import chi_square_quantile
 from pyda.core.whitening import invert_upper
 from pyda.data.groups import group_rows, in_group, is_pooled, read_rows
-from pyda.data.source import Source
+from pyda.data.sample import Sample
 from pyda.errors import PydaError, checks_keywords, counted
 from pyda.models.labelled import label_index, labelled, series
 from pyda.rbase.arguments import checked_flag
@@ -97,9 +97,7 @@ def distances_from(estimate: RobustEstimate, x: Matrix) -> Floats:
     return apply(ClassDistances(estimate.center[None], whitener[None]), x)[:, 0]
 
 
-def outliers_of(source: Source, level: float = 0.975) -> Outliers:
-    """`mv_outliers` for each class of `source`."""
-    sample = source.rows("mv_outliers()")
+def _outliers(sample: Sample, level: float) -> Outliers:
     sample.stats(per_class=False)  # Refuses values that cannot be squared.
     names, distances = sample.design.columns, np.empty(len(sample))
 
@@ -150,4 +148,4 @@ def mv_outliers(
     pooled = checked_flag("pooled", pooled)
     rows = {"subset": subset, "na_action": na_action, "weights": weights}
     sample = read_rows("mv_outliers()", x, grouping, formula, data, pooled, **rows)
-    return outliers_of(sample, float(level))
+    return _outliers(sample, float(level))

@@ -25,6 +25,8 @@ MOST_ROWS, MOST_GROUPS, MOST_COLUMNS = 1000, 30, 50
 # The chance that a normal group has any row called far out.
 _FALSE_ALARM = 0.001
 _FEWEST_FOR_OUTLIERS = 15
+# Far rows stand apart if most lie beyond a gap across which the distance doubles.
+_GAP = 2
 _BLOCK_ROWS = 1 << 16
 
 
@@ -40,6 +42,7 @@ class Group:
     outliers: float | None = None  # as mv_outliers counts them
     far: float | None = None  # too far out for any row of a normal group
     inflation: float = 1.0  # the most that the far rows multiply a variance by
+    apart: np.ndarray | None = None  # the far rows' positions, unless they are a tail
     core: GroupStats | None = None  # without the far rows
     core_tails: float = 1.0
 
@@ -116,8 +119,11 @@ def _with_outliers(
     whitener = whiten_each(core)[0][0]
     ratios = np.linalg.eigvalsh(whitener.T @ whole.scatter[0] @ whitener)
     inner = _whitened(rows[estimate.distances <= limit])
+    outward = np.sort(distances[far].repeat(np.minimum(weights[far], MOST_ROWS).astype(int)))
+    steps = np.append(distances[~far & (weights > 0)].max(), outward[: len(outward) // 2 + 1])
     return replace(
         group,
+        apart=positions[far] if (steps[1:] > _GAP**2 * steps[:-1]).any() else None,
         inflation=float(ratios[-1] * (core.total - 1) / (whole.total - 1)),
         core=core,
         core_tails=_tails(normality.kurtosis(inner), *inner.shape),

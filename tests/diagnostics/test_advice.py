@@ -136,3 +136,26 @@ print(pyda.check_assumptions("Species ~ .", pyda.datasets.load("iris")))
 assert not {"scipy.stats", "statsmodels"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, timeout=60)
+
+
+def test_a_long_tail_gets_a_robust_fit_only_if_that_is_clearly_better():
+    rng, g = np.random.default_rng(0), np.arange(1000) % 2
+    skewed = rng.gamma(0.5, size=(1000, 4)) * (1 + 3 * g[:, None])
+    advice = pyda.check_assumptions(skewed, g)
+    assert (advice.model, advice.method) == ("qda", "moment")
+    assert "does not clearly help" in words(advice)
+    assert "gross" not in words(advice)
+    skewed[1] = 999_999
+    advice = pyda.check_assumptions(skewed, g)
+    assert advice.robust
+    assert "means do not clearly differ" not in words(advice)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_advice_for_heavy_tails_classifies_new_rows_well(seed):
+    # They make the covariances look different, and plain QDA then errs on 36% of the rows.
+    rng, g = np.random.default_rng(seed), np.arange(1000) % 2
+    x, new = rng.standard_t(2, (2, 1000, 4)) + g[:, None]
+    advice = pyda.check_assumptions(x, g)
+    fit = getattr(pyda, advice.model)(x, g, method=advice.method)
+    assert pyda.error_rate(fit, new, g).error < 0.31

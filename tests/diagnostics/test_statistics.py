@@ -13,8 +13,6 @@ from pyda import PydaError
 from pyda.core import normality
 from pyda.data.source import KnownStats
 from pyda.data.training import training_data
-from pyda.diagnostics.homogeneity import box_m_of
-from pyda.diagnostics.manova import manova_of
 
 IRIS = pyda.datasets.load("iris")
 X, G, FORMULA = IRIS.iloc[:, :4], IRIS["Species"], "Species ~ ."
@@ -96,6 +94,9 @@ def test_one_group_is_refused(test):
     ("call", "message"),
     [
         (lambda: pyda.mvn(IRIS), "not 'Species'"),
+        (lambda: pyda.mvn(X[5:10]), "needs 6, and has 5. Add rows, or test fewer variables.$"),
+        (lambda: pyda.mvn(X.assign(k=1.0)), "^rank deficiency: 'k' is constant. Drop it.$"),
+        (lambda: pyda.box_m(X[:103], G[:103]), "has 3 in group 'virginica'. Add rows"),
         (lambda: pyda.mvn(X, test="energy"), "should be one of"),
         (lambda: pyda.mvn(np.arange(2001.0), test="royston"), "between 4 and 2000"),
         (lambda: pyda.mvn(np.eye(70, 61)), "at most 60 variables"),
@@ -115,6 +116,8 @@ def test_rough_p_values_say_so():
     insects = pyda.datasets.load("insects")
     assert "below 20 rows ('a' and 'b')" in str(pyda.mvn("especie ~ .", insects))
     assert "F approximation" in str(pyda.box_m("especie ~ .", insects))
+    uneven = pyda.mvn(FORMULA, IRIS[35:])
+    assert [len(uneven[group].notes) for group in ("setosa", "virginica")] == [1, 0]
     assert pyda.mvn(FORMULA, IRIS).notes == pyda.box_m(FORMULA, IRIS).notes == ()
 
 
@@ -181,8 +184,8 @@ def test_statistics_alone_serve_box_m_and_manova():
     bare = KnownStats(
         design=rows.design, levels=rows.levels, classes=rows.classes, known=rows.stats(True)
     )
-    assert_allclose(box_m_of(bare).statistic, 140.94304992349774)
-    assert_allclose(manova_of(bare).summary("wilks").statistic, 0.02343863065087829)
+    assert_allclose(pyda.box_m(bare).statistic, 140.94304992349774)
+    assert_allclose(pyda.manova(bare).summary("wilks").statistic, 0.02343863065087829)
     with pytest.raises(PydaError, match="mvn.. needs all the rows"):
         pyda.mvn(bare)
 
