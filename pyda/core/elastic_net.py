@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyda.core.elastic_net_newton import PathSolver
-from pyda.core.logit import Likelihood, Standardised, standardise
+from pyda.core.logit import Likelihood, Standardised, null_model, row_shares, standardise
 from pyda.core.matrix import Codes, Floats, Matrix
 from pyda.core.parallel import single_threaded_blas
 
@@ -83,9 +83,8 @@ def elastic_net_path(
     must fall, there are up to `count`, from the least that leaves no slope to `min_ratio` of it.
     """
     rows, columns = x.shape
-    total = float(rows if weights is None else weights.sum())
-    shares = np.full(rows, 1 / rows) if weights is None else weights / total
-    likelihood = Likelihood(codes, classes, shares, baseline=not multinomial)
+    shares, total = row_shares(rows, weights)
+    likelihood = Likelihood.of(codes, classes, shares, baseline=not multinomial)
     data = standardise(x, shares)
     # The solver always sees standardised columns; the data's own units go into the penalty.
     units = np.ones(columns) if standardize else 1 / data.scale
@@ -97,7 +96,9 @@ def elastic_net_path(
     terms, basis, penalty = data.terms, None, np.append(0.0, units)
     if alpha == 0 and columns > rows:
         terms, basis, penalty = _row_space(data, units)
-    solver = PathSolver(terms, likelihood, alpha * penalty, (1 - alpha) * penalty**2)
+    intercepts, null = null_model(codes, shares)
+    lasso, ridge = alpha * penalty, (1 - alpha) * penalty**2
+    solver = PathSolver(terms, likelihood, intercepts[-likelihood.equations :], lasso, ridge)
 
     fits, explained = [], []
     is_own_path = lambdas is None
@@ -108,14 +109,14 @@ def elastic_net_path(
         fits.append(solver.coefficients.copy())
         explained.append(0.0)
         if alpha == 0:
-            ridge = np.tile(penalty**2, likelihood.equations) * _INFINITE_LAMBDA
+            ridge = np.tile(ridge, likelihood.equations) * _INFINITE_LAMBDA
             fits[0][ridge > 0] = -solver.gradient[ridge > 0] / ridge[ridge > 0]
     bridge = _TALL_BRIDGE if rows > 50 * columns else _WIDE_BRIDGE
     rest = lambdas[len(fits) :].tolist()
 
     def follow() -> float | None:
         """Add the fits at the `rest` of the lambdas, and return the one that failed, if any."""
-        reached, null = largest, likelihood.null_loss
+        reached = largest
         for lambda_ in rest:
             while (reached := reached * bridge) > max(lambda_, largest * _BRIDGE_END):
                 solver.solve(reached)
@@ -136,18 +137,19 @@ def elastic_net_path(
     coefficients: Floats = np.reshape(fits, (len(fits), likelihood.equations, len(terms)))
     if basis is not None:
         coefficients = np.dstack([coefficients[..., :1], coefficients[..., 1:] @ basis.T])
-    coefficients = data.original(coefficients)
+    data.restore_units(coefficients)
     if multinomial:
         # Adding one number to a term in every class changes no probability. With an even number
         # of classes it may not change the lasso's penalty either: glmnet then centres the median.
         if alpha == 1:
-            coefficients[..., 1:] -= np.median(coefficients[..., 1:], axis=1, keepdims=True)
+            used = np.flatnonzero(coefficients.any(axis=(0, 1)))
+            coefficients[..., used] -= np.median(coefficients[..., used], axis=1, keepdims=True)
         coefficients[..., 0] -= coefficients[..., 0].mean(axis=1, keepdims=True)
     return Path(
         lambdas[: len(fits)],
         coefficients,
         np.array(explained),
-        2 * total * likelihood.null_loss,
+        2 * total * null,
         solver.passes,
         failed_at,
     )

@@ -5,14 +5,16 @@ ones before it, only the coefficients that may be non-zero are worked on, and a 
 for as long as it still shrinks the steps quickly.
 """
 
+from functools import reduce
 from math import comb, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from pyda.core.elastic_net_quadratic import Quadratic
-from pyda.core.logit import Likelihood
+from pyda.core.logit import Likelihood, block_rows
 from pyda.core.matrix import Floats
+from pyda.core.whitening import reciprocal
 
 # The error to be left in the standardised coefficients, as a Euclidean length.
 _TOLERANCE = 1e-6
@@ -48,36 +50,41 @@ class PathSolver:
     term. Coefficients are flat: the terms of one equation after those of another.
     """
 
-    def __init__(self, terms: Floats, likelihood: Likelihood, lasso: Floats, ridge: Floats) -> None:
+    def __init__(
+        self,
+        terms: Floats,
+        likelihood: Likelihood,
+        intercepts: Floats,
+        lasso: Floats,
+        ridge: Floats,
+    ) -> None:
         self._terms, self._likelihood = terms, likelihood
         equations = likelihood.equations
         self._lasso, self._ridge = np.tile(lasso, equations), np.tile(ridge, equations)
-        self._has_ridge = bool(ridge.any())
-        self._eligible = np.ones(len(self._lasso), dtype=bool)
+        self._per_lasso, self._has_ridge = reciprocal(self._lasso), bool(ridge.any())
+        self._free = self._lasso == 0
         # A shift of every class's intercept changes nothing, so one of them stays at zero.
-        self._eligible[0] = likelihood.baseline
+        self._free[0] = likelihood.baseline
         self.coefficients = np.zeros(len(self._lasso))
-        self.coefficients[:: len(terms)] = likelihood.null_intercepts()
+        self.coefficients[:: len(terms)] = intercepts
         self.passes = 0
-        self._choose(np.arange(len(self._lasso)) % len(terms) == 0)
+        self._choose(self._free)
         self._point = self._evaluate(self.coefficients[self._members])
-        self.loss = likelihood.null_loss
-        self.gradient = self._full_gradient()
-        self._history = [np.concatenate([self.coefficients, self.gradient])]
+        self.loss = self._point.loss
+        self._history = [self._survey()]
         self._lambda = self._ratio = np.inf
 
     def _choose(self, wanted: np.ndarray) -> None:
-        """Make the `wanted` coefficients the working set."""
-        wanted = wanted & self._eligible
-        self._outside = self._eligible & ~wanted
-        self._members = wanted.nonzero()[0]
-        self._member_lasso, self._member_ridge = self._lasso[wanted], self._ridge[wanted]
+        """Make the `wanted` coefficients the working set, with those that no lasso holds back."""
+        self._wanted = wanted = wanted | self._free
+        self._members = members = wanted.nonzero()[0]
+        self._member_lasso, self._member_ridge = self._lasso[members], self._ridge[members]
         table = wanted.reshape(self._likelihood.equations, -1)
-        used = table.any(axis=0)
-        if used.mean() > 0.7:
+        used = table.any(axis=0).nonzero()[0]
+        if len(used) > 0.7 * len(self._terms):
             self._used_terms = self._terms
         else:
-            self._used_terms, table = self._terms[used], table[:, used]
+            self._used_terms, table = self._terms.take(used, axis=0), table.take(used, axis=1)
         self._places = table.ravel().nonzero()[0]
         self._chosen = [row.nonzero()[0] for row in table]
         self._spread = np.zeros(table.shape)
@@ -86,22 +93,52 @@ class PathSolver:
     def _evaluate(self, coefficients: Floats) -> _Point:
         self.passes += 1
         self._spread.put(self._places, coefficients)
-        loss, probabilities = self._likelihood.evaluate(self._spread @ self._used_terms)
+        loss, probabilities = self._likelihood.evaluate(self._spread.dot(self._used_terms))
         residuals = self._likelihood.residuals(probabilities)
-        self._used_gradient = residuals @ self._used_terms.T
+        self._used_gradient = residuals.dot(self._used_terms.T)
         gradient = self._used_gradient.take(self._places)
         return _Point(coefficients, loss, gradient, probabilities, residuals)
 
-    def _full_gradient(self) -> Floats:
-        """The gradient by every coefficient, at the point evaluated last."""
+    def _survey(self) -> Floats:
+        """All the coefficients above their gradient, at the point evaluated last.
+
+        Also notes the lambda below which each coefficient would leave zero, and the largest of
+        those outside the working set.
+        """
+        state = np.zeros((2, len(self._lasso)))
+        state[0, self._members] = self._point.coefficients
         if self._used_terms is self._terms:
-            return self._used_gradient.ravel()
-        return (self._point.residuals @ self._terms.T).ravel()
+            state[1] = self._used_gradient.ravel()
+        else:
+            state[1] = self._point.residuals.dot(self._terms.T).ravel()
+        self.gradient = state[1]
+        self._entries = np.abs(self.gradient) * self._per_lasso
+        outside = self._entries.copy()
+        outside[self._members] = 0
+        self._next_entry = outside.max()
+        return state
+
+    def _terms_by_equation(self, rows: slice) -> list[Floats]:
+        block = self._used_terms[:, rows]
+        return [block if len(picks) == len(block) else block[picks] for picks in self._chosen]
+
+    def _hessian(self, probabilities: Floats) -> Floats:
+        size = block_rows(len(self._members))
+        blocks = (slice(start, start + size) for start in range(0, probabilities.shape[1], size))
+        parts = (
+            self._likelihood.part(rows).hessian(
+                self._terms_by_equation(rows), probabilities[:, rows]
+            )
+            for rows in blocks
+        )
+        return reduce(np.add, parts)
 
     def _refresh(self, probabilities: Floats) -> None:
-        is_root = len(self._members) > max(2 * probabilities.size, _ALWAYS_WHOLE)
-        build = self._likelihood.hessian_root if is_root else self._likelihood.hessian
-        matrix = build(self._used_terms, probabilities, self._chosen)
+        if is_root := len(self._members) > max(2 * probabilities.size, _ALWAYS_WHOLE):
+            terms = self._terms_by_equation(slice(None))
+            matrix = self._likelihood.hessian_root(terms, probabilities)
+        else:
+            matrix = self._hessian(probabilities)
         self._quadratic = Quadratic(matrix, is_root, self._members % len(self._terms) == 0)
         self._stale = False
         self._penalise()
@@ -111,16 +148,16 @@ class PathSolver:
         self._quadratic.penalise(self._lambda * self._member_lasso, ridge)
 
     def _objective(self, coefficients: Floats, loss: float) -> float:
-        penalty = self._member_lasso @ np.abs(coefficients)
+        penalty = self._member_lasso.dot(np.abs(coefficients))
         if self._has_ridge:
-            penalty += self._member_ridge @ coefficients**2 / 2
+            penalty += self._member_ridge.dot(coefficients * coefficients) / 2
         return loss + self._lambda * penalty
 
-    def _forecast(self) -> Floats:
+    def _forecast(self, start: Floats) -> Floats:
         """A first guess that costs no pass: the gradient is extrapolated with the coefficients."""
-        ahead = _EXTRAPOLATION[len(self._history)] @ self._history
-        coefficients, gradient = ahead.reshape(2, -1).take(self._members, axis=1)
-        start = self.coefficients[self._members]
+        past = [state.take(self._members, axis=1).ravel() for state in self._history]
+        ahead = _EXTRAPOLATION[len(past)].dot(past)
+        coefficients, gradient = ahead[: len(start)], ahead[len(start) :]
         return self._quadratic.minimise(
             start, gradient + self._quadratic.times(start - coefficients)
         )
@@ -129,15 +166,15 @@ class PathSolver:
         """Whether `step` is rounding noise, along a direction in which the loss is flat."""
         return bool(step @ step < 1e-6 and step @ self._quadratic.times(step) < 1e-17 * loss)
 
-    def _descend(self, target: Floats) -> bool:
+    def _descend(self, start: Floats, target: Floats) -> bool:
         """Newton steps on the working set, the first of them to `target`."""
-        start = self.coefficients[self._members]
         best = self._objective(start, self.loss)
         last_length = 0.0
         for _ in range(_MOST_STEPS):
             point = self._evaluate(target)
             objective = self._objective(target, point.loss)
-            if not objective <= best + _LOSS_ROUNDING * (1 + np.abs(target).sum()):
+            rise = objective - best
+            if not (rise <= 0 or rise <= _LOSS_ROUNDING * (1 + np.abs(target).sum())):
                 # A poor forecast is dropped; a poor Newton step is halved.
                 target, best = ((start + target) / 2, best) if last_length else (start, np.inf)
                 self._stale = True
@@ -147,14 +184,14 @@ class PathSolver:
             self._point, start, best = point, target, objective
             target = self._quadratic.minimise(start, point.gradient)
             step = target - start
-            length = sqrt(step @ step)
+            length = sqrt(step.dot(step))
             rate = length / last_length if last_length else 0.0
             self._stale = rate > _SLOW
             error = length * (min(max(rate, 0.1), 1) if rate else 0.3)
             if error < _TOLERANCE or (rate > 0.5 and self._is_drift(step, point.loss)):
                 self.coefficients = np.zeros(len(self.coefficients))
                 self.coefficients[self._members] = target
-                self.loss = point.loss + float(point.gradient @ step)
+                self.loss = point.loss + float(point.gradient.dot(step))
                 return True
             last_length = length
         return False
@@ -166,27 +203,25 @@ class PathSolver:
             del self._history[1:]
         self._lambda, self._ratio = lambda_, ratio
         # The strong rule: a slope seldom changes faster than lambda does.
-        bar = self._lasso * (lambda_ * (2 - 1 / max(ratio, 0.6)) if ratio else lambda_)
-        slopes = np.abs(self.gradient)
-        if (self._outside & (slopes >= bar)).any():
+        bar = lambda_ * (2 - 1 / max(ratio, 0.6)) if ratio else lambda_
+        if self._next_entry > bar:
             is_tall = self._terms.shape[1] > len(self._terms)
-            self._choose((slopes >= bar * (_AHEAD if is_tall else 1)) | (self.coefficients != 0))
+            near = self._entries > (bar * _AHEAD if is_tall else bar)
+            self._choose(near | (self.coefficients != 0))
         try:
             if self._stale:
                 self._refresh(self._point.probabilities)
             else:
                 self._penalise()
-            target = self._forecast()
-            while self._descend(target):
-                self.gradient = self._full_gradient()
-                missed = self._outside & (np.abs(self.gradient) > lambda_ * self._lasso)
-                if not missed.any():
-                    evaluated = np.concatenate([self.coefficients, self.gradient])
-                    evaluated[self._members] = self._point.coefficients
-                    self._history = [evaluated, *self._history[: _HISTORY - 1]]
+            start = self.coefficients[self._members]
+            target = self._forecast(start)
+            while self._descend(start, target):
+                state = self._survey()
+                if self._next_entry <= lambda_:
+                    self._history = [state, *self._history[: _HISTORY - 1]]
                     return True
-                self._choose(missed | ~self._outside)
-                target = self.coefficients[self._members]
+                self._choose(self._wanted | (self._entries > lambda_))
+                start = target = self.coefficients[self._members]
         except np.linalg.LinAlgError:
             pass
         return False

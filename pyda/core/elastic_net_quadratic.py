@@ -23,7 +23,7 @@ def _solver(matrix: Floats, diagonal: Floats | float) -> Callable[[Floats], Floa
     factor, failed = dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("the curvature has vanished")
-    return lambda vector: dpotrs(factor, vector, lower=True)[0]
+    return lambda vector: dpotrs(factor, vector, True)[0]
 
 
 class Quadratic:
@@ -50,14 +50,14 @@ class Quadratic:
 
     def times(self, vector: Floats) -> Floats:
         """H times `vector`."""
-        return self._matrix @ (vector @ self._matrix if self._is_root else vector)
+        return self._matrix.dot(vector.dot(self._matrix) if self._is_root else vector)
 
     def _factor(self, support: np.ndarray) -> Callable[[Floats], Floats]:
         rows, diagonal = self._matrix.take(support, axis=0), self._diagonal[support]
         if not self._is_root:
             return _solver(rows.take(support, axis=1), diagonal)
         if len(rows) <= rows.shape[1]:
-            return _solver(rows @ rows.T, diagonal)
+            return _solver(rows.dot(rows.T), diagonal)
         root = np.sqrt(diagonal)
         rows /= root[:, None]
         inner = _solver(rows.T @ rows, 1.0)
@@ -65,34 +65,34 @@ class Quadratic:
 
     def minimise(self, start: Floats, gradient: Floats) -> Floats:
         """The penalised minimum of the quadratic that has this `gradient` at `start`."""
-        point, signs = start.copy(), np.sign(start)
-        active = (start != 0) | self._free
+        point, pull = start, self._lasso * np.sign(start)
+        active = np.logical_or(start, self._free)
         slope = gradient if self._ridge is None else gradient + self._ridge * start
         # Every round lowers the objective, so only rounding could exhaust this.
         for _ in range(100 + 10 * len(start)):
-            support = active.nonzero()[0]
-            if self._factored != (key := support.tobytes()):
-                self._solve, self._factored = self._factor(support), key
-            pull = self._lasso * signs
-            step = np.zeros(len(point))
-            step[support] = -self._solve((slope + pull)[support])
-            crossing = ((point + step) * pull < 0).nonzero()[0]
+            if self._factored != (key := active.tobytes()):
+                self._support = active.nonzero()[0]
+                self._solve, self._factored = self._factor(self._support), key
+            back = np.zeros(len(point))
+            back[self._support] = self._solve((slope + pull)[self._support])
+            target = point - back
+            crossing = (target * pull < 0.0).nonzero()[0]
             if len(crossing):
-                reach = -point[crossing] / step[crossing]
-                step *= reach.min()
-                leaving = crossing[reach == reach.min()]
-                step[leaving] = -point[leaving]
-                active[leaving] = False
-            point += step
-            slope = slope + self.times(step) + self._diagonal * step
-            if len(crossing):
-                continue
-            entering = ((np.abs(slope) > self._entry) > active).nonzero()[0]
-            if not len(entering):
-                break
-            if len(entering) > (most := max(_LEAST_ENTRIES, len(support) // 2)):
-                excess = np.abs(slope[entering]) / self._entry[entering]
-                entering = entering[np.argpartition(-excess, most)[:most]]
-            active[entering] = True
-            signs[entering] = -np.sign(slope[entering])
+                reach = point[crossing] / back[crossing]
+                least = reach.min()
+                back *= least
+                leaving = crossing[reach == least]
+                back[leaving] = point[leaving]
+                target, active[leaving] = point - back, False
+            point, slope = target, slope - self.times(back)
+            if not len(crossing):
+                entering = ((np.abs(slope) > self._entry) > active).nonzero()[0]
+                if not len(entering):
+                    break
+                if len(entering) > (most := max(_LEAST_ENTRIES, len(self._support) // 2)):
+                    excess = np.abs(slope[entering]) / self._entry[entering]
+                    entering = entering[np.argpartition(-excess, most)[:most]]
+                active[entering] = True
+                pull[entering] = np.copysign(self._lasso[entering], -slope[entering])
+            slope -= self._diagonal * back
         return point

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,28 +11,12 @@ from pyda.core.matrix import Codes, Floats, Matrix, dense
 from pyda.core.parallel import each_block, over_blocks
 from pyda.core.whitening import column_norms, reciprocal
 
-_BLOCK_NUMBERS = 2**16
+_BLOCK_NUMBERS = 2**17
 _LEAST_BLOCK_ROWS = 512
-# Scores up to this need no shift to keep exp() finite.
-_LARGEST_EXPONENT = 300.0
 
 
-def _block_rows(columns: int) -> int:
+def block_rows(columns: int) -> int:
     return max(_BLOCK_NUMBERS // max(columns, 1), _LEAST_BLOCK_ROWS)
-
-
-def _gram(terms: Floats, chosen: list[np.ndarray], roots: Floats) -> Floats:
-    """W W', where W stacks each list of `chosen` terms times its row of `roots`."""
-    height = sum(map(len, chosen))
-    size, gram = _block_rows(height), np.zeros((height, height))
-    for first in range(0, terms.shape[1], size):
-        block, start = terms[:, first : first + size], 0
-        weighted = np.empty((height, block.shape[1]))
-        for picks, root in zip(chosen, roots[:, first : first + size], strict=True):
-            part = block if len(picks) == len(terms) else block[picks]
-            np.multiply(part, root, out=weighted[start : (start := start + len(picks))])
-        gram += weighted @ weighted.T
-    return gram
 
 
 @dataclass(frozen=True)
@@ -43,11 +28,18 @@ class Standardised:
     scale: Floats  # 1 for a constant column
     varies: np.ndarray
 
-    def original(self, coefficients: Floats) -> Floats:
-        """Coefficients of `terms` (last axis), as an intercept and slopes in the data's units."""
-        result = coefficients / np.append(1.0, self.scale)
-        result[..., 0] -= result[..., 1:] @ self.centre
-        return result
+    def restore_units(self, coefficients: Floats) -> None:
+        """Turn coefficients of `terms` (last axis) into those of the data's own columns."""
+        slopes = coefficients[..., 1:]
+        slopes /= self.scale
+        coefficients[..., 0] -= slopes @ self.centre
+
+
+def row_shares(rows: int, weights: Floats | None) -> tuple[Floats, float]:
+    """Each row's share of the total weight, and that total."""
+    weights = np.ones(rows) if weights is None else weights
+    total = float(weights.sum())
+    return weights / total, total
 
 
 def standardise(x: Matrix, shares: Floats) -> Standardised:
@@ -58,7 +50,6 @@ def standardise(x: Matrix, shares: Floats) -> Standardised:
     z = terms[1:]
     # Measured from the first row, a constant column is exactly zero.
     origin = dense(x[:1])[0]
-    size = _block_rows(columns)
 
     def gather(blocks: Iterator[slice]) -> Floats:
         total = np.zeros(columns)
@@ -67,7 +58,7 @@ def standardise(x: Matrix, shares: Floats) -> Standardised:
             total += z[:, block] @ shares[block]
         return total
 
-    offset = np.sum(over_blocks(gather, rows, size, z.size), axis=0)
+    offset = sum(over_blocks(gather, rows, block_rows(columns), z.size), np.zeros(columns))
     scale = np.empty(columns)
 
     def rescale(some: slice) -> None:
@@ -75,9 +66,9 @@ def standardise(x: Matrix, shares: Floats) -> Standardised:
         part -= offset[some, None]
         # Squares are taken in units of the largest value, so that none overflows or vanishes.
         peak = np.maximum(part.max(axis=1), -part.min(axis=1))
-        part *= reciprocal(peak)[:, None]
-        squares = np.square(part) @ shares
-        spread = column_norms(squares, origin[some] * reciprocal(peak), 1.0)
+        unit = reciprocal(peak)
+        part *= unit[:, None]
+        spread = column_norms(np.square(part).dot(shares), origin[some] * unit, 1.0)
         part *= reciprocal(spread)[:, None]
         scale[some] = spread * peak
 
@@ -87,45 +78,53 @@ def standardise(x: Matrix, shares: Floats) -> Standardised:
     return Standardised(terms, origin + offset, scale, varies)
 
 
-class Likelihood:
+def null_model(codes: Codes, shares: Floats) -> tuple[Floats, float]:
+    """With no slopes: each class's best intercept, measured from the first, and the loss."""
+    class_shares = np.bincount(codes, shares)
+    logs = np.log(class_shares)
+    return logs - logs[0], float(-class_shares.dot(logs))
+
+
+class Likelihood(NamedTuple):
     """Minus the mean log-likelihood of the labels, given one row of scores per equation.
 
     With `baseline` the first class scores zero and has no equation; otherwise each class has one.
+    Products use `dot`, which costs less than `@` on small arrays.
     """
 
-    def __init__(self, codes: Codes, classes: int, shares: Floats, baseline: bool) -> None:
-        self.shares = shares
-        self.baseline = baseline
-        self.equations = classes - baseline
-        self._codes = codes
-        self.observed = (codes == np.arange(int(baseline), classes)[:, None]) * shares
+    shares: Floats  # 1 x rows
+    observed: Floats  # equations x rows: a row's share, in the equation of its class
+    baseline: bool
 
-    @cached_property
-    def _class_shares(self) -> Floats:
-        return np.bincount(self._codes, self.shares).astype(float)
+    @classmethod
+    def of(cls, codes: Codes, classes: int, shares: Floats, baseline: bool) -> "Likelihood":
+        observed = (codes == np.arange(int(baseline), classes)[:, None]) * shares
+        return cls(shares[None], observed, baseline)
 
-    @cached_property
-    def null_loss(self) -> float:
-        """The least loss with intercepts alone."""
-        return float(-self._class_shares @ np.log(self._class_shares))
+    @property
+    def equations(self) -> int:
+        return len(self.observed)
 
-    def null_intercepts(self) -> Floats:
-        """The best intercepts when there are no slopes, measured from the first class."""
-        return np.log(self._class_shares / self._class_shares[0])[int(self.baseline) :]
+    def part(self, rows: slice) -> "Likelihood":
+        """The same for some of the rows. Losses and derivatives add over parts."""
+        return Likelihood(self.shares[:, rows], self.observed[:, rows], self.baseline)
+
+    def _normalise(self, scores: Floats, baseline_odds: float | Floats) -> tuple[float, Floats]:
+        """The mean log of the summed odds, which is not finite if they are out of range."""
+        odds = np.exp(scores)
+        total = (odds if len(odds) == 1 else np.add.reduce(odds)) + baseline_odds
+        odds /= total
+        # By way of the reciprocal, a total that has lost digits to underflow is out of range too.
+        return -np.vdot(np.log(np.reciprocal(total)), self.shares), odds
 
     def evaluate(self, scores: Floats) -> tuple[float, Floats]:
-        """The loss and each equation's probabilities, which overwrite `scores`."""
-        fitted = np.vdot(self.observed, scores)
-        baseline_odds: float | Floats = float(self.baseline)
-        if not self.baseline or scores.max() > _LARGEST_EXPONENT:
+        """The loss and each equation's probabilities. Overflow is expected: silence it."""
+        level, probabilities = self._normalise(scores, float(self.baseline))
+        if not isfinite(level):  # Rare, so the scores are shifted only then.
             top = scores.max(axis=0, initial=0 if self.baseline else -np.inf)
-            scores -= top
-            fitted -= top @ self.shares
-            baseline_odds = np.exp(-top) if self.baseline else 0.0
-        np.exp(scores, out=scores)
-        total = (scores[0] if self.equations == 1 else scores.sum(axis=0)) + baseline_odds
-        scores /= total
-        return float(np.log(total, out=total) @ self.shares - fitted), scores
+            level, probabilities = self._normalise(scores - top, self.baseline and np.exp(-top))
+            level += np.vdot(top, self.shares)
+        return float(level - np.vdot(self.observed, scores)), probabilities
 
     def residuals(self, probabilities: Floats) -> Floats:
         """The derivative of the loss by each score."""
@@ -133,29 +132,33 @@ class Likelihood:
         residuals -= self.observed
         return residuals
 
-    def hessian(self, terms: Floats, probabilities: Floats, chosen: list[np.ndarray]) -> Floats:
-        """Second derivatives by the coefficients of the `chosen` terms of each equation in turn."""
+    def hessian(self, terms: list[Floats], probabilities: Floats) -> Floats:
+        """Second derivatives by the coefficients of each equation's `terms`."""
         own_roots = np.sqrt(probabilities * (1 - probabilities) * self.shares)
         if self.equations == 1:
-            return _gram(terms, chosen, own_roots)
-        hessian = -_gram(terms, chosen, probabilities * np.sqrt(self.shares))
-        # An equation's own block is summed apart: p - p^2 would cancel where p is near 1.
-        start = 0
-        for picks, roots in zip(chosen, own_roots, strict=True):
-            span = slice(start, start := start + len(picks))
-            hessian[span, span] = _gram(terms, [picks], roots[None])
+            weighted = terms[0] * own_roots
+            return weighted.dot(weighted.T)
+        weighted = np.empty((sum(map(len, terms)), self.shares.size))
+        roots, own_blocks, start = probabilities * np.sqrt(self.shares), [], 0
+        for part, own_root, root in zip(terms, own_roots, roots, strict=True):
+            span = slice(start, start := start + len(part))
+            # An equation's own block is summed apart: p - p^2 would cancel where p is near 1.
+            own = np.multiply(part, own_root, out=weighted[span])
+            own_blocks.append((span, own.dot(own.T)))
+            np.multiply(part, root, out=own)
+        hessian = -weighted.dot(weighted.T)
+        for span, block in own_blocks:
+            hessian[span, span] = block
         return hessian
 
-    def hessian_root(
-        self, terms: Floats, probabilities: Floats, chosen: list[np.ndarray]
-    ) -> Floats:
+    def hessian_root(self, terms: list[Floats], probabilities: Floats) -> Floats:
         """R with R R' = `hessian`: the smaller of the two when coefficients outnumber rows."""
         if self.equations == 1:
-            return terms[chosen[0]] * np.sqrt(probabilities * (1 - probabilities) * self.shares)
+            return terms[0] * np.sqrt(probabilities * (1 - probabilities) * self.shares)
         assert not self.baseline
         roots = np.sqrt(probabilities * self.shares)
         parts = [
-            terms[picks, None, :] * (roots * (unit[:, None] - own))
-            for picks, unit, own in zip(chosen, np.eye(self.equations), probabilities, strict=True)
+            part[:, None, :] * (roots * (unit[:, None] - own))
+            for part, unit, own in zip(terms, np.eye(self.equations), probabilities, strict=True)
         ]
         return np.concatenate(parts).reshape(-1, roots.size)

@@ -1,14 +1,16 @@
 """Unpenalised logistic regression by Newton's method, with the first class as the baseline."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from pyda.core.logit import Likelihood, standardise
+from pyda.core.logit import Likelihood, block_rows, null_model, row_shares, standardise
 from pyda.core.matrix import Codes, Floats, Matrix
-from pyda.core.parallel import over_blocks
+from pyda.core.parallel import over_blocks, single_threaded_blas
 from pyda.core.separation import Separation, find_separation, proves_overlap
 from pyda.core.whitening import WORST_TRUSTED_CONDITION, first_dependency, invert_upper
 
@@ -20,7 +22,9 @@ _MOST_HALVINGS = 40
 _SHORT_STEP = 1e-3
 # A standardised column with less than this much that is new is a combination of earlier ones.
 _ALIASED = 1e-10
-_BLOCK_ROWS = 8192
+_LEAST_THREADED = 1 << 19
+
+_Derivatives = tuple[float, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -50,40 +54,33 @@ def _independent(terms: Floats, gram: Floats) -> tuple[np.ndarray, Floats | None
     return kept, invert_upper(root).T
 
 
-class _Problem:
-    """Sums over the rows, a block at a time."""
+def _derivatives(
+    terms: Floats, likelihood: Likelihood, at: Floats, scores: Floats | None = None
+) -> _Derivatives:
+    """The loss, gradient and Hessian `at` coefficients.
 
-    def __init__(self, terms: Floats, codes: Codes, classes: int, shares: Floats) -> None:
-        self.terms, self._codes, self._classes, self._shares = terms, codes, classes, shares
+    With `scores`, the quadratic is taken about those, and the gradient is its slope at 0.
+    """
+    rows, size = terms.shape[1], block_rows(at.size)
+    if rows > size:
 
-    def derivatives(self, at: Floats, first: Floats | None = None) -> tuple[float, Floats, Floats]:
-        """The loss, gradient and Hessian `at` coefficients.
+        def of_block(block: slice) -> _Derivatives:
+            some = None if scores is None else scores[:, block]
+            return _derivatives(terms[:, block], likelihood.part(block), at, some)
 
-        With `first`, the quadratic is taken about those scores, and the gradient is its slope at 0.
-        """
-        chosen = [np.arange(len(self.terms))] * len(at)
+        def work(blocks: Iterator[slice]) -> _Derivatives:
+            return reduce(_add, map(of_block, blocks))
 
-        def work(blocks: Iterator[slice]) -> tuple[float, Floats, Floats]:
-            total, gradient, hessian = 0.0, np.zeros(at.shape), np.zeros((at.size, at.size))
-            for rows in blocks:
-                terms, shares = self.terms[:, rows], self._shares[rows]
-                likelihood = Likelihood(self._codes[rows], self._classes, shares, baseline=True)
-                loss, fitted = likelihood.evaluate(
-                    at @ terms if first is None else first[None, rows].copy()
-                )
-                residuals = likelihood.residuals(fitted)
-                if first is not None:
-                    residuals -= fitted * (1 - fitted) * shares * first[rows]
-                total += loss
-                gradient += residuals @ terms.T
-                hessian += likelihood.hessian(terms, fitted, chosen)
-            return total, gradient, hessian
+        return reduce(_add, over_blocks(work, rows, size, rows * at.size))
+    loss, fitted = likelihood.evaluate(at @ terms if scores is None else scores)
+    residuals = likelihood.residuals(fitted)
+    if scores is not None:
+        residuals -= fitted * (1 - fitted) * likelihood.shares * scores
+    return loss, (residuals @ terms.T).ravel(), likelihood.hessian([terms] * len(at), fitted)
 
-        parts = over_blocks(work, len(self._codes), _BLOCK_ROWS, self.terms.size * len(at))
-        if len(parts) == 1:
-            return parts[0]
-        losses, gradients, hessians = zip(*parts, strict=True)
-        return sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0)
+
+def _add(a: _Derivatives, b: _Derivatives) -> _Derivatives:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 def _inverse(hessian: Floats) -> Floats:
@@ -96,76 +93,104 @@ def _inverse(hessian: Floats) -> Floats:
     return vectors / np.maximum(values, max(1e-15 * values[-1], 1e-150)) @ vectors.T
 
 
+class _Summit(NamedTuple):
+    at: Floats
+    loss: float
+    inverse_hessian: Floats
+    steps: int
+    converged: bool
+    separation: Separation | None
+
+
+def _climb(
+    terms: Floats,
+    likelihood: Likelihood,
+    codes: Codes,
+    at: Floats,
+    first: _Derivatives,
+    total: float,
+) -> _Summit:
+    """Newton steps from `at`, until the maximum is reached or shown not to exist."""
+    (loss, gradient, hessian), is_binomial = first, len(at) == 1
+    separation, converged, overlaps = None, False, False
+
+    def is_settled(gain: float) -> bool:
+        return abs(gain) < _SETTLED * (loss + 0.05 / total)
+
+    for steps in range(1, _MOST_STEPS + 1):
+        inverse = _inverse(hessian)
+        step = -inverse.dot(gradient).reshape(at.shape)
+        # Two classes need no Hessian after the last step, whose gain the quadratic foretells.
+        gain = -float(np.vdot(gradient, step)) / 2
+        if is_binomial and steps > 1 and is_settled(gain) and proves_overlap(terms, step):
+            return _Summit(at + step, loss - gain, inverse, steps, True, None)
+        before = loss
+        for halvings in range(_MOST_HALVINGS):
+            trial = at + step * 0.5**halvings
+            loss, gradient, hessian = _derivatives(terms, likelihood, trial)
+            # The loss at glm's start belongs to no coefficients, so it cannot be beaten.
+            if loss <= before * (1 + 1e-12) + 1e-14 or (is_binomial and steps == 1):
+                break
+        at, settled = trial, is_settled(before - loss)
+        # A far row's score stays too noisy for the proof, so known overlap needs less.
+        is_short = overlaps and np.abs(step).max() < _SHORT_STEP * np.abs(at).max()
+        if settled and (converged := bool(is_short) or proves_overlap(terms, step)):
+            break
+        if (settled or steps == _USUAL_STEPS) and not overlaps:
+            if separation := find_separation(terms, codes, at, step):
+                break
+            overlaps = True
+    if converged and not is_binomial:
+        inverse = _inverse(hessian)
+        at = at - inverse.dot(gradient).reshape(at.shape)
+    return _Summit(at, loss, inverse, steps, converged, separation)
+
+
+@np.errstate(all="ignore")
 def maximise_likelihood(
     x: Matrix, codes: Codes, classes: int, weights: Floats | None = None
 ) -> Estimates:
     """`x` is finite with more rows than columns, `weights` are positive, and no class is empty."""
     rows, columns = x.shape
-    total = float(rows if weights is None else weights.sum())
-    shares = np.full(rows, 1 / rows) if weights is None else weights / total
-    data = standardise(x, shares)
-    null = Likelihood(codes, classes, shares, baseline=True)
-    problem = _Problem(data.terms, codes, classes, shares)
+    shares, total = row_shares(rows, weights)
+    likelihood = Likelihood.of(codes, classes, shares, baseline=True)
+    null_intercepts, null_loss = null_model(codes, shares)
 
-    def start() -> tuple[Floats, float, Floats, Floats]:
-        at = np.zeros((classes - 1, len(problem.terms)))
+    def start(terms: Floats) -> tuple[Floats, _Derivatives]:
+        at, scores = np.zeros((classes - 1, len(terms))), None
         if classes > 2:
-            at[:, 0] = null.null_intercepts() / problem.terms[0, 0]
-            return at, *problem.derivatives(at)
-        scores = (2.0 * codes - 1) * np.log1p(2.0 if weights is None else 2 * weights)
-        return at, *problem.derivatives(at, scores)
+            at[:, 0] = null_intercepts[1:] / terms[0, 0]
+        else:
+            scores = (2.0 * codes[None] - 1) * np.log1p(2.0 if weights is None else 2 * weights)
+        return at, _derivatives(terms, likelihood, at, scores)
 
-    at, loss, gradient, hessian = start()
-    kept, whitener = _independent(data.terms, hessian[: 1 + columns, : 1 + columns])
-    basis = np.eye(len(kept)) if whitener is None else whitener
-    if whitener is not None:
-        problem.terms = whitener @ data.terms[kept]
-        at, loss, gradient, hessian = start()
+    # Once woken between two passes, BLAS's threads would spin on the cores that the next needs.
+    is_large = rows * (1 + columns) * (classes - 1) >= _LEAST_THREADED
+    with single_threaded_blas() if is_large else nullcontext():
+        data = standardise(x, shares)
+        at, first = start(terms := data.terms)
+        kept, whitener = _independent(terms, first[2][: 1 + columns, : 1 + columns])
+        if whitener is not None:
+            at, first = start(terms := whitener @ terms[kept])
+        summit = _climb(terms, likelihood, codes, at, first, total)
 
-    separation, converged, overlaps = None, False, False
-    for steps in range(1, _MOST_STEPS + 1):
-        inverse = _inverse(hessian)
-        step = -(inverse @ gradient.ravel()).reshape(at.shape)
-        before = loss
-        for halvings in range(_MOST_HALVINGS):
-            trial = at + step / 2**halvings
-            loss, gradient, hessian = problem.derivatives(trial)
-            # The loss at glm's start belongs to no coefficients, so it cannot be beaten.
-            if loss <= before * (1 + 1e-12) + 1e-14 or (steps == 1 and classes == 2):
-                break
-        at = trial
-        settled = abs(loss - before) < _SETTLED * (loss + 0.05 / total)
-        # A far row's score stays too noisy for the proof, so known overlap needs less.
-        is_short = overlaps and np.abs(step).max() < _SHORT_STEP * np.abs(at).max()
-        if settled and (converged := bool(is_short) or proves_overlap(problem.terms, step)):
-            break
-        if (settled or steps == _USUAL_STEPS) and not overlaps:
-            if separation := find_separation(problem.terms, codes, at, step):
-                break
-            overlaps = True
-    if classes > 2 and converged:
-        inverse = _inverse(hessian)
-        at = at - (inverse @ gradient.ravel()).reshape(at.shape)
-
-    # Row i is what coefficient i of the basis means in the data's units.
+    # Row i is what coefficient i of the summit means: by standardised column, then in the data.
     meaning = np.zeros((len(kept), 1 + columns))
-    meaning[:, kept] = basis
-    if separation:
-        direction = separation.direction @ meaning
-        separation = Separation(separation.complete, direction, separation.classes)
-    meaning = data.original(meaning)[:, kept]
+    meaning[:, kept] = np.eye(len(kept)) if whitener is None else whitener
+    if separation := summit.separation:
+        separation = replace(separation, direction=separation.direction @ meaning)
+    data.restore_units(meaning)
+    meaning = meaning[:, kept]
     coefficients = np.zeros((classes - 1, 1 + columns))
-    coefficients[:, kept] = at @ meaning
+    coefficients[:, kept] = summit.at @ meaning
     each = np.kron(np.eye(classes - 1), meaning) if classes > 2 else meaning
-    with np.errstate(over="ignore", invalid="ignore"):
-        covariance = each.T @ inverse @ each / total
     return Estimates(
         coefficients,
         kept,
-        covariance,
-        max(2 * total * loss, 0.0),
-        2 * total * null.null_loss,
-        steps,
-        converged,
+        each.T @ summit.inverse_hessian @ each / total,
+        max(2 * total * summit.loss, 0.0),
+        2 * total * null_loss,
+        summit.steps,
+        summit.converged,
         separation,
     )

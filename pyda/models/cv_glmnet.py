@@ -1,7 +1,7 @@
 """The choice of glmnet's penalty by cross-validation, as R's cv.glmnet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
@@ -281,4 +281,4 @@ def cv_glmnet(
         raise PydaError('type_measure="auc" needs two classes. Use "deviance" or "class".')
     folds = _assign_folds(source.rows("cv_glmnet()"), nfolds, foldid)
     measure = "deviance" if measure == "default" else measure
-    return replace(fit_cv_glmnet(source, options, folds, measure), origin=origin)
+    return fit_cv_glmnet(source, options, folds, measure).called_as(origin)

@@ -1,7 +1,7 @@
 """Lasso, ridge and elastic-net logistic regression along a path of penalties, as R's glmnet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -226,4 +226,4 @@ def glmnet(
     options = path_options(
         source, family, alpha, nlambda, lambda_min_ratio, lambda_, standardize, maxit
     )
-    return replace(fit_glmnet(source, options), origin=origin)
+    return fit_glmnet(source, options).called_as(origin)

@@ -1,7 +1,8 @@
 """Binomial and multinomial logistic regression, as R's glm and nnet::multinom report it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -178,9 +179,10 @@ class LogisticSummary(Printable):
 
 def _diagnose(sample: Sample, found: Estimates) -> str | None:
     """Warn of what makes coefficients meaningless, and name the kind of separation."""
-    names = np.array(term_names(sample.design), object)
+    names = term_names(sample.design)
     where = " in part of the data" if sample.is_part else ""
-    if aliased := np.delete(names, found.kept).tolist():
+    if len(found.kept) < len(names):
+        aliased = [name for term, name in enumerate(names) if term not in found.kept]
         warn(
             f"{counted(len(aliased), 'coefficient')} not defined because of singularities{where}: "
             f"the fit leaves out {listing(aliased)}, as constant or a combination of earlier "
@@ -195,7 +197,7 @@ def _diagnose(sample: Sample, found: Estimates) -> str | None:
         return None
     kind = "complete" if found.separation.complete else "quasi-complete"
     sizes = np.abs(found.separation.direction).max(axis=0)[1:]
-    columns = names[1:][sizes > 1e-6 * sizes.max()].tolist()
+    columns = list(compress(names[1:], sizes > 1e-6 * sizes.max()))
     subject = f"{'a combination of ' * (len(columns) > 1)}{listing(columns)}"
     if found.separation.complete:
         effect = "classifies every row without error"
@@ -290,4 +292,4 @@ def logistic(
         x, grouping, formula=formula, data=data, subset=subset, na_action=na_action, weights=weights
     )
     is_multinomial(source, family)  # Refuses a response that does not suit.
-    return replace(fit_logistic(source), origin=origin)
+    return fit_logistic(source).called_as(origin)

@@ -1,7 +1,7 @@
 """Regularised discriminant analysis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -298,4 +298,4 @@ def rda(
     )
     plan = fold_plan(source, folds) if isinstance(source, Sample) else folds
     fit = fit_rda(source, named_prior(prior, source.levels, source.classes), options, plan, seed)
-    return fit.leave_one_out() if CV else replace(fit, origin=origin)
+    return fit.leave_one_out() if CV else fit.called_as(origin)
