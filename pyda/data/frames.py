@@ -16,6 +16,11 @@ from pyda.errors import PydaError, counted, listing, suggestion
 
 Rows = np.ndarray | Sequence[int]
 
+# Slicing a pandas frame costs as much as fetching this many columns, or joining this many rows.
+_FEWEST_SLICED_COLUMNS, _FEWEST_SLICED_ROWS = 12, 20_000
+# Up to this many numbers may be copied. More are read where the user has them.
+LARGEST_COPIED = 1 << 18
+
 
 @functools.lru_cache(maxsize=8)
 def default_names(width: int) -> tuple[str, ...]:
@@ -94,7 +99,7 @@ class Frame(ABC):
         return self._column(self.positions([name])[0])
 
     def numbers(self, names: tuple[str, ...]) -> Matrix | None:
-        """The named columns without a copy, or None unless all are plain NumPy numbers."""
+        """The named columns, or None unless all are plain NumPy numbers."""
         positions = self.positions(names)
         if (block := self._block(positions)) is not None:
             return block
@@ -109,11 +114,7 @@ class Frame(ABC):
 
     def without(self, names: Collection[str]) -> "Frame":
         """The other columns, not copied. A formula may still subtract those in `names`."""
-        kept = [at for at, name in enumerate(self.headers) if name not in names]
-        headers = tuple(self.headers[at] for at in kept)
-        frame = ColumnsFrame([self._column(at) for at in kept], headers, len(self), self._index)
-        frame.withheld = frozenset(names)
-        return frame
+        return _Remainder(self, frozenset(names))
 
     def take(self, positions: Rows | slice) -> "Frame":
         """The rows at `positions`, which keep their index."""
@@ -136,32 +137,66 @@ class Frame(ABC):
     def _take(self, rows: slice | np.ndarray) -> "Frame": ...
 
 
-def _as_slice(positions: list[int]) -> slice | None:
-    run = range(positions[0], positions[0] + len(positions))
-    return slice(run.start, run.stop) if positions == list(run) else None
+class _Remainder(Frame):
+    def __init__(self, whole: Frame, withheld: frozenset[str]) -> None:
+        self._whole, self.withheld = whole, withheld
+        self._kept = [at for at, name in enumerate(whole.headers) if name not in withheld]
+        names = tuple(whole.headers[at] for at in self._kept)
+        super().__init__(names, (len(whole), len(names)), whole._index)
+
+    def _column(self, position: int) -> Any:
+        return self._whole._column(self._kept[position])
+
+    def _block(self, positions: list[int]) -> np.ndarray | None:
+        return self._whole._block([self._kept[position] for position in positions])
+
+    def _take(self, rows: slice | np.ndarray) -> Frame:
+        return _Remainder(self._whole._take(rows), self.withheld).renamed(self.headers)
+
+
+def _as_block(data: pd.DataFrame) -> np.ndarray | None:
+    """The frame as one array of numbers, unless that takes a large copy."""
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in data.dtypes.array):
+        return None
+    if data.shape[0] * data.shape[1] > LARGEST_COPIED:
+        row = data.iloc[:1]
+        if not np.may_share_memory(row.to_numpy(), row.to_numpy()):
+            return None
+    return data.to_numpy()
 
 
 class _PandasFrame(Frame):
-    """Reads pandas' blocks: its public accessors cost ten times as much, or copy."""
+    """Keeps what it has fetched, as a design reads a column several times and pandas is slow."""
 
-    def __init__(self, data: pd.DataFrame, names: tuple[str, ...]) -> None:
-        super().__init__(names, data.shape, data.index)
-        self._data = data
+    def __init__(self, data: pd.DataFrame, labels: list[Any]) -> None:
+        super().__init__(tuple(map(str, labels)), data.shape, data.index)
+        self._data, self._labels = data, labels
+        self._columns: dict[int, Any] = {}
+        self._blocks: dict[range, np.ndarray | None] = {}
 
     def _column(self, position: int) -> Any:
-        return self._data._get_column_array(position)
+        if position not in self._columns:
+            data, label = self._data, self._labels[position]
+            is_key = isinstance(label, str) and data.columns.is_unique  # thrice as quick as iloc
+            self._columns[position] = _from_series(
+                data[label] if is_key else data.iloc[:, position]
+            )
+        return self._columns[position]
 
     def _block(self, positions: list[int]) -> np.ndarray | None:
-        manager = self._data._mgr
-        blocks = manager.blknos.take(positions).tolist()
-        values = manager.blocks[blocks[0]].values
-        if blocks.count(blocks[0]) < len(blocks) or not is_numeric(values):
+        run, data = range(positions[0], positions[0] + len(positions)), self._data
+        is_all = len(run) == self.shape[1]
+        is_worth_it = (
+            is_all or len(run) >= _FEWEST_SLICED_COLUMNS or len(self) >= _FEWEST_SLICED_ROWS
+        )
+        if not is_worth_it or positions != list(run):
             return None
-        run = _as_slice(manager.blklocs.take(positions).tolist())
-        return None if run is None else values[run].T
+        if run not in self._blocks:
+            self._blocks[run] = _as_block(data if is_all else data.iloc[:, run.start : run.stop])
+        return self._blocks[run]
 
     def _take(self, rows: slice | np.ndarray) -> Frame:
-        return _PandasFrame(self._data.iloc[rows], self.headers)
+        return _PandasFrame(self._data.iloc[rows], self._labels).renamed(self.headers)
 
 
 class _ArrayFrame(Frame):
@@ -316,7 +351,7 @@ def row_frame(row: pd.Series) -> Frame:
 def as_frame(data: Any) -> Frame:
     """View `data` as a Frame. Later changes to the set of its columns do not reach the view."""
     if isinstance(data, pd.DataFrame):
-        return _PandasFrame(data.copy(deep=False), tuple(map(str, data.columns.tolist())))
+        return _PandasFrame(data.copy(deep=False), data.columns.tolist())
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, Frame):

@@ -12,7 +12,7 @@ from pyda.core.whitening import reciprocal
 from pyda.data.design import learn_columns
 from pyda.data.frames import as_frame
 from pyda.data.source import KnownStats
-from pyda.errors import PydaError, listing
+from pyda.errors import PydaError, counted, listing
 
 # Printed figures are rounded, so their correlations may miss being possible by about this much.
 _ROUNDING = 1e-8
@@ -48,7 +48,8 @@ def _by_class(values: Any, classes: Sequence[Any], name: str) -> list[Any]:
     if names := _names(values):
         return [items[at] for at in _order(names, classes, f"'{name}'")]
     if len(items) != len(classes):
-        raise PydaError(f"'{name}' has {len(items)} entries for the classes {listing(classes)}.")
+        found = counted(len(items), "entry", "entries")
+        raise PydaError(f"'{name}' has {found} for the classes {listing(classes)}.")
     return items
 
 

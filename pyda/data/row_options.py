@@ -25,11 +25,14 @@ def _as_array(subset: Any, rows: int) -> np.ndarray:
 
 def require_same_order(name: str, given: Any, frame: Frame) -> None:
     """Rows go by position. Refuse a pandas object whose labels would pick other rows."""
-    if isinstance(given, pd.Index) and given.dtype != bool:
+    if name == "subset" and isinstance(given, pd.Index) and given.dtype != bool:
         is_clear = frame.index.equals(pd.RangeIndex(len(frame)))
         remedy = "data.index.get_indexer(labels) to choose by label"
     elif isinstance(given, pd.Series) and len(given) == len(frame) and frame.names is not None:
-        is_clear = given.index.equals(frame.index) or not given.index.isin(frame.index).all()
+        labels = given.index
+        is_clear = labels.equals(frame.index) or not (
+            labels.is_unique and labels.isin(frame.index).all()
+        )
         remedy = "series.loc[data.index] to match by label"
     else:
         return

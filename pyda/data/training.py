@@ -9,7 +9,7 @@ from pyda.core.fingerprint import fingerprint
 from pyda.core.matrix import Floats, Matrix, dense
 from pyda.data.design import Design, learn_columns, learn_formula, response_name
 from pyda.data.formula.terms import Terms
-from pyda.data.frames import Frame, as_frame
+from pyda.data.frames import LARGEST_COPIED, Frame, as_frame
 from pyda.data.row_options import (
     frequency_weights,
     omits_missing,
@@ -22,8 +22,6 @@ from pyda.errors import PydaError, counted, listing, suggestion, warn
 from pyda.rbase.levels import drop_unused, factorize, is_factor
 
 MOST_CLASSES = 20_000
-# Up to this many numbers are copied, so that later edits of the data cannot reach the fit.
-_LARGEST_COPIED = 1 << 18
 _BLOCK_ROWS = 1 << 14
 
 
@@ -50,7 +48,7 @@ def training_data(
             )
     elif (x is None) == (data is None):
         raise PydaError('give a formula and data, as in ("g ~ .", data=frame), or x and grouping.')
-    table = next(given for given in (x, data, grouping) if given is not None)
+    table = x if x is not None else grouping if data is None else data
     if isinstance(table, Source):
         given = {"grouping": grouping, "subset": subset, "weights": weights}
         return table.as_asked(formula, given, fewest_classes)
@@ -126,15 +124,18 @@ def _read(
             return learn_columns(predictors, rows, weights)
         return learn_formula(formula, predictors, rows, weights)
 
-    require_same_order("subset", subset, frame)
-    positions = subset_positions(subset, len(frame))
-    weights = frequency_weights(weights, len(frame), positions)
+    for name, given in ("grouping", grouping), ("subset", subset), ("weights", weights):
+        if given is not None:
+            require_same_order(name, given, frame)
+    length = len(frame)
+    positions = subset_positions(subset, length)
+    weights = frequency_weights(weights, length, positions)
     design = learn(positions)
     if formula is not None:
         require_response(design.structure)
         grouping = design.response_values(frame)
-    codes, levels = class_codes(grouping, len(frame))
-    check_class_count(len(levels), len(frame), design.structure)
+    codes, levels = class_codes(grouping, length)
+    check_class_count(len(levels), length, design.structure)
 
     def matrix() -> Matrix:
         return design.matrix(predictors if positions is None else predictors.take(positions))
@@ -145,7 +146,7 @@ def _read(
     x, checksum = _secured(x)
     gaps = gaps_outside_x(design.structure, predictors, codes, positions)
     if gaps or not np.isfinite(x if checksum is None else checksum).all():
-        given = np.arange(len(frame)) if positions is None else positions
+        given = np.arange(length) if positions is None else positions
         incomplete, names = incomplete_rows(x, gaps, design.columns, given, frame.index, omit)
         report_incomplete(int(incomplete.sum()), len(x), names, na_action)
         if incomplete.any():
@@ -153,7 +154,7 @@ def _read(
             design = learn(positions)
             x, checksum = _secured(matrix())
     codes, present = drop_unused(codes, len(levels))
-    classes = tuple(levels[k] for k in present)
+    classes = tuple(levels[k] for k in present.tolist())
     sample = Sample(
         design=design,
         # R makes a factor of plain labels after choosing the rows, so none of its levels is empty.
@@ -171,8 +172,8 @@ def _read(
 
 
 def _secured(x: Matrix) -> tuple[Matrix, Floats | None]:
-    """A copy of a small matrix; a large one as it is, with its checksum."""
-    if x.shape[0] * x.shape[1] <= _LARGEST_COPIED:
+    """A copy of a small matrix, which later edits cannot reach; a large one with its checksum."""
+    if x.shape[0] * x.shape[1] <= LARGEST_COPIED:
         return np.array(x, dtype=np.float64, order="C"), None
     return x, fingerprint(x)
 
@@ -204,8 +205,9 @@ def gaps_outside_x(
     for name in structure.subtracted:
         if name not in frame.withheld:
             missing = np.asarray(pd.isna(frame.column(name)))
-            gaps[name] = missing if positions is None else missing[positions]
-    return {name: missing for name, missing in gaps.items() if missing.any()}
+            if (missing := missing if positions is None else missing[positions]).any():
+                gaps[name] = missing
+    return gaps
 
 
 def incomplete_rows(
@@ -262,3 +264,8 @@ def row_name(index: pd.Index, position: int) -> str:
     """A row for a message: its 0-based position, and its label if that differs."""
     label = index[position : position + 1].tolist()[0]
     return f"the row at position {position}" + ("" if label == position else f" (index {label!r})")
+
+
+def describe_row(sample: Sample, row: int) -> str:
+    """One of the sample's rows, as the user's data has it."""
+    return row_name(sample.frame.index, row if sample.positions is None else sample.positions[row])

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -39,13 +40,12 @@ def python_literal(value: Any) -> str | None:
     return ("{%s}" if isinstance(value, dict) else "[%s]") % ", ".join(filter(None, parts))
 
 
-def _argument_text(value: Any) -> str:
+def _argument_text(value: Any, frame: FrameType) -> str:
     """A literal, else the name of the user's variable that holds it, else its type and shape."""
     if literal := python_literal(value):
         return literal
-    frame = user_frame()[0]
     for scope in (frame.f_locals, frame.f_globals):
-        for name, held in list(scope.items()):
+        for name, held in dict(scope).items():
             if held is value and not name.startswith(("_", "@")):
                 return name
     shape = getattr(value, "shape", (len(value),) if isinstance(value, list) else ())
@@ -74,10 +74,11 @@ class Call:
             given["formula"] = given.pop("x")
             if "grouping" in given and "data" not in given:
                 given["data"] = given.pop("grouping")
-        positional: list[str] = [name for name in ("formula", "x") if name in given]
-        if positional == ["x"] and "grouping" in given:
-            positional.append("grouping")
-        keywords = sorted((name for name in given if name not in positional), key="data".__ne__)
-        parts = [_argument_text(given[name]) for name in positional]
-        parts += [f"{name}={_argument_text(given[name])}" for name in keywords]
+        by_position = ("x", "grouping") if "x" in given else ("formula",)
+        frame = user_frame()[0]
+        parts = [
+            ("" if name in by_position else f"{name}=") + _argument_text(given[name], frame)
+            for name in dict.fromkeys((*by_position, "data", *given))
+            if name in given
+        ]
         return cls(f"{function.__name__}({', '.join(parts)})", function, given)

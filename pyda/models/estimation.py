@@ -1,5 +1,6 @@
 """Class means and whitened covariances by each of MASS's methods, with errors that name names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -7,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from pyda.core.accumulate import residuals
-from pyda.core.matrix import Floats
+from pyda.core.matrix import Columns, Floats, dense
 from pyda.core.stats import GroupStats
 from pyda.core.student import student_weights
 from pyda.core.whitening import RankDeficiency, Whitening, whiten_each, whiten_pooled, whiten_wide
 from pyda.data.sample import Sample
 from pyda.data.source import Source
+from pyda.data.training import describe_row
 from pyda.errors import PydaError, counted, listing, match_arg
 
 METHODS = ("moment", "mle", "mve", "t", "mcd")
+# A value this many typical deviations out can drown the spread of the others.
+_FAR_OUT = 1e3
 
 
 def checked_method(method: Any, nu: Any, CV: Any) -> str:
@@ -143,6 +147,24 @@ def require_class_sizes(source: Source, counts: Floats, spare: int = 1, use: str
         )
 
 
+def outlier_hint(source: Source, columns: Sequence[int], group: int | None = None) -> str:
+    """A sentence for a message, if a row is so far out that `columns` may only look collinear."""
+    if not isinstance(source, Sample) or len(columns) < 2:
+        return ""
+    rows = np.arange(len(source)) if group is None else np.flatnonzero(source.codes == group)
+    # Such a row stands out in all the columns, so two will do.
+    by_column = source.x.arrays if isinstance(source.x, Columns) else source.x.T
+    values = dense(np.array([by_column[column][rows] for column in columns[:2]]))
+    gaps = np.abs(values - np.median(values, axis=1, keepdims=True))
+    far = gaps[0].argmax()
+    if not all(gap[far] > _FAR_OUT * np.median(gap[gap > 0]) for gap in gaps):
+        return ""
+    return (
+        f" The cause may be an outlier: '{source.design.columns[columns[0]]}' is "
+        f"{values[0, far]:g} in {describe_row(source, rows[far])}."
+    )
+
+
 def whiten_classes(source: Source, stats: GroupStats | None = None) -> tuple[Floats, Floats]:
     """Whiteners and log determinants of each class's scatter, in `source` or in other `stats`."""
     try:
@@ -159,6 +181,7 @@ def whiten_classes(source: Source, stats: GroupStats | None = None) -> tuple[Flo
         raise PydaError(
             f"rank deficiency in group {listing([source.classes[found.group]])}: "
             f"'{names[found.column]}' {cause}, or use rda()."
+            + outlier_hint(source, [*found.parents, found.column], found.group)
         ) from None
 
 

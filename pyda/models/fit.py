@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self, TypeAlias, cast
@@ -10,6 +10,7 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
+from pyda.core.distances import BlockMap
 from pyda.core.matrix import Floats, Matrix
 from pyda.core.rules import Posteriors
 from pyda.data.design import Design, update_formula
@@ -56,8 +57,8 @@ class Fit(Printable):
     trainer: Callable[[Source], "Fit"] | None = None
 
     def __post_init__(self) -> None:
-        fields = vars(self)
-        fields.update({k: read_only(v) for k, v in fields.items() if type(v) is np.ndarray})
+        state = vars(self)
+        state.update({k: read_only(v) for k, v in state.items() if type(v) is np.ndarray})
 
     @staticmethod
     def fields_of(source: Source) -> dict[str, Any]:
@@ -138,9 +139,9 @@ class Fit(Printable):
             reject_keywords("predict", options, ["newdata", *own, "cost", "threshold"])
             if len(args) > len(own) or not options.keys().isdisjoint(own[: len(args)]):
                 raise KeywordError("predict() got an option twice, or too many. Name each one.")
-        classify = (
-            self.classifier(*args, **options) if args or options else self._default_classifier
-        )
+            classify = self.classifier(*args, **options)
+        else:
+            classify = self._default_classifier
         labels = self.lev, self.classes
 
         def posteriors(x: Matrix) -> Posteriors:
@@ -185,16 +186,20 @@ class Fit(Printable):
 
     def prediction(self, posteriors: Posteriors, rows: Sample | Frame) -> Prediction:
         """Label the posteriors of `rows`."""
-        given = rows.frame if isinstance(rows, Sample) else rows
-        # Without a formula R makes a matrix of the training rows, which drops plain row numbers.
-        is_bare = rows is not given and self.design.formula is None and _is_plain(rows.index)
+        index = rows.index
+        if isinstance(rows, Frame):
+            has_names, omitted = rows.names is not None, None
+        else:
+            # Without a formula R makes a matrix of the training rows, which drops plain numbers.
+            has_names, omitted = rows.frame.names is not None, rows.omitted
+            has_names = has_names and not (self.design.formula is None and _is_plain(index))
         return Prediction(
             arrays=posteriors,
             levels=tuple(self.lev),
             classes=self.classes,
-            index=rows.index,
-            has_row_names=given.names is not None and not is_bare,
-            na_action=rows.omitted if isinstance(rows, Sample) else None,
+            index=index,
+            has_row_names=has_names,
+            na_action=omitted,
         )
 
     def coef(self) -> Any:
@@ -224,7 +229,7 @@ class Fit(Printable):
     def __getstate__(self) -> dict[str, Any]:
         # A stream may be a generator, or files that the copy's machine lacks.
         fit = self.without_data() if self.source is not None and self.source.is_streamed else self
-        return {name: value for name, value in vars(fit).items() if not name.startswith("_")}
+        return {field.name: getattr(fit, field.name) for field in fields(fit)}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -241,6 +246,11 @@ class GaussianFit(Fit, Readable):
     @labelled
     def means(self) -> pd.DataFrame:
         return frame(self.class_means, self.classes, self.design.columns)
+
+    @cached_property
+    def default_rule(self) -> BlockMap:
+        """From rows straight to log(prior x density), up to a constant for each row."""
+        return cast(partial, self._default_classifier).args[0]
 
     def prior_for(self, prior: Any) -> Floats:
         """The prior that `predict` was given, or else the fit's own."""

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from pyda.errors import PydaError
+from pyda.errors import PydaError, counted
 from pyda.rbase.levels import factorize, level_positions
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 def read_only(values: np.ndarray) -> np.ndarray:
     view = values.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -73,17 +73,15 @@ class Classes(pd.Series):
 
         return construct
 
-    def copy(self, deep: bool = True) -> "Classes":
-        return Classes(self, copy=deep)
-
     def __eq__(self, other: Any) -> pd.Series:
         is_labels = isinstance(self.dtype, pd.CategoricalDtype) and pd.api.types.is_list_like(other)
         if not is_labels:
             return super().__eq__(other)
         if len(other) != len(self):
             raise PydaError(
-                f"cannot compare {len(self):,} predicted classes with {len(other):,} labels. If "
-                "the fit left rows out, compare with labels.loc[pred.class_.index]."
+                f"cannot compare {counted(len(self), 'predicted class', 'predicted classes')} with "
+                f"{counted(len(other), 'label')}. If the fit left rows out, compare with "
+                "labels.loc[pred.class_.index]."
             )
         codes, levels = factorize(other)
         recoded = np.array([*level_positions(levels, self.dtype.categories.tolist()), -1])[codes]

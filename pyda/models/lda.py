@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -16,7 +16,7 @@ from pyda.core.discriminants import (
     prior_center,
     separating_columns,
 )
-from pyda.core.distances import Affine, SharedDistances, apply
+from pyda.core.distances import Affine, BlockMap, SharedDistances, apply
 from pyda.core.matrix import Floats, Matrix
 from pyda.core.rules import DistanceRule, Posteriors, classify, nearest_rule
 from pyda.core.stats import GroupStats
@@ -30,6 +30,7 @@ from pyda.models.estimation import (
     checked_method,
     checked_tol,
     estimate_pooled,
+    outlier_hint,
     require_closed_form,
 )
 from pyda.models.fit import Classifier, GaussianFit
@@ -99,6 +100,13 @@ class LDA(GaussianFit):
             return mass
         density, exact = self._exact_rule(method, scaling, priors)
         return checked_against_exact(mass, exact, method) if density.is_proper else mass
+
+    @cached_property
+    def default_rule(self) -> BlockMap:
+        center = prior_center(self.class_means, self.class_prior)
+        centroids = (self.class_means - center) @ self.coefficients
+        density = densities.Density(np.zeros(len(centroids)), 0.5)
+        return nearest_rule(centroids, density, self.class_prior, self.coefficients, center)
 
     def _mass_predictive(self, center: Floats, prior: Floats) -> Classifier:
         """MASS stretches the rows' scores but not the centroids, and ignores `dimen`."""
@@ -172,7 +180,10 @@ def _with_scores(classifier: Classifier, scores: Affine) -> Classifier:
 
 def _check_rank(source: Source, pooled: Pooled, tol: float) -> None:
     """Refuse constant columns, and warn of collinear ones."""
-    names, whitening = np.array(source.design.columns, object), pooled.whitening
+    whitening = pooled.whitening
+    if whitening.rank == len(whitening.sd):
+        return
+    names = np.array(source.design.columns, object)
     if constant := names[whitening.constant].tolist():
         subject = "variable {} appears" if len(constant) == 1 else "variables {} appear"
         problem = f"{subject.format(listing(constant))} to be constant within groups"
@@ -193,10 +204,11 @@ def _check_rank(source: Source, pooled: Pooled, tol: float) -> None:
             "and the fit ignores the others. rda() uses them all."
         )
         return
+    collinear = collinear_columns(whitening).tolist()
     warn(
-        f"variables are collinear: within groups, a combination of "
-        f"{listing(names[collinear_columns(whitening)])} is constant, so the fit uses "
-        f"{whitening.rank} of {varying} directions. Drop one of them, or use rda()."
+        f"variables are collinear: within groups, a combination of {listing(names[collinear])} is "
+        f"constant, so the fit uses {whitening.rank} of {varying} directions. Drop one of them, or "
+        f"use rda().{outlier_hint(source, collinear)}"
     )
     if (separating := separating_columns(pooled.means, whitening, tol)).size:
         warn(
@@ -205,21 +217,31 @@ def _check_rank(source: Source, pooled: Pooled, tol: float) -> None:
         )
 
 
+def _discriminants(
+    source: Source, pooled: Pooled, prior: Floats, tol: float
+) -> tuple[Floats, Floats]:
+    coefficients, spreads = discriminants(pooled.means, prior, pooled.whitening, tol)
+    if len(spreads):
+        return coefficients, spreads
+    if np.count_nonzero(prior) < 2:
+        raise PydaError("invalid 'prior': it must be positive for at least two groups.")
+    raise PydaError(
+        f"group means are numerically identical: {listing(source.classes)} do not differ in "
+        "any direction that was kept. Use other variables, or qda() if their spreads differ."
+    )
+
+
 def fit_lda(
     source: Source, prior: NamedPrior, tol: float, method: str, nu: float, for_cv: bool = False
 ) -> LDA:
-    """Every front end ends here. Leave-one-out needs no discriminants, so `for_cv` allows none."""
+    """Every front end ends here. Leave-one-out needs no discriminants, so `for_cv` finds none."""
     pooled = estimate_pooled(source, method, nu, tol)
     _check_rank(source, pooled, tol)
     priors = class_prior(prior, source.classes, pooled.counts)
-    coefficients, spreads = discriminants(pooled.means, priors, pooled.whitening, tol)
-    if not len(spreads) and not for_cv:
-        if np.count_nonzero(priors) < 2:
-            raise PydaError("invalid 'prior': it must be positive for at least two groups.")
-        raise PydaError(
-            f"group means are numerically identical: {listing(source.classes)} do not differ in "
-            "any direction that was kept. Use other variables, or qda() if their spreads differ."
-        )
+    if for_cv:
+        coefficients, spreads = pooled.whitening.matrix[:, :0], priors[:0]
+    else:
+        coefficients, spreads = _discriminants(source, pooled, priors, tol)
     between_divisor = len(priors) - (0 if method == "mle" else 1)
     return LDA(
         **LDA.fields_of(source),
@@ -294,12 +316,12 @@ def lda(
     >>> pyda.lda("Species ~ .", data=iris).svd.round(3)
     array([48.643,  4.58 ])
     """
-    origin = Call.capture(lda, locals())
+    arguments = locals().copy()
     method, tol = checked_method(method, nu, CV), checked_tol(tol)
     source = training_data(
         x, grouping, formula=formula, data=data, subset=subset, na_action=na_action, weights=weights
     )
     prior = named_prior(prior, source.levels, source.classes)
-    train = partial(fit_lda, prior=prior, tol=tol, nu=nu, for_cv=CV)
+    train = partial(fit_lda, prior=prior, tol=tol, nu=nu, for_cv=CV and unlabelled is None)
     fit = fit_with_unlabelled(train, source, unlabelled, method, na_action, tol)
-    return fit.leave_one_out() if CV else fit.called_as(origin)
+    return fit.leave_one_out() if CV else fit.called_as(Call.capture(lda, arguments))

@@ -16,7 +16,7 @@ from pyda.core.stats import GroupStats
 from pyda.core.whitening import WORST_TRUSTED_CONDITION, Whitening
 from pyda.data.sample import Sample
 from pyda.data.source import KnownStats, Source
-from pyda.data.training import row_name
+from pyda.data.training import describe_row
 from pyda.errors import PydaError, listing, warn
 from pyda.models.estimation import (
     class_divisors,
@@ -63,10 +63,6 @@ def _downdated(sample: Sample, row: int) -> Source:
     )
 
 
-def _describe(sample: Sample, row: int) -> str:
-    return row_name(sample.frame.index, row if sample.positions is None else sample.positions[row])
-
-
 def refit_rows(
     result: Posteriors,
     sample: Sample,
@@ -76,7 +72,7 @@ def refit_rows(
 ) -> Posteriors:
     """Overwrite some rows of `result` by real refits. `rests` says how to leave each one out."""
     for row in progress(rests, "Refitting"):
-        rest, x, name = rests[row](sample, row), sample.x[row : row + 1], _describe(sample, row)
+        rest, x, name = rests[row](sample, row), sample.x[row : row + 1], describe_row(sample, row)
         result.codes[row], result.probabilities[row] = _refit(
             rest, x, name, sample.classes, prior, rule
         )

@@ -1,16 +1,20 @@
 """What predict() and CV=True return."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pyda.core.matrix import Floats
 from pyda.core.rules import Posteriors
-from pyda.models.labelled import Classes, frame, labelled, level_dtype
+from pyda.models.labelled import Classes, frame, label_index, level_dtype
 from pyda.rbase.display import Printable, Section, section_text
+from pyda.rbase.levels import level_positions
 from pyda.rbase.printing import print_matrix
+
+_LARGEST_COPIED = 1 << 15
 
 
 def discriminant_names(count: int) -> list[str]:
@@ -31,27 +35,35 @@ class Prediction(Printable):
     has_row_names: bool = True
     na_action: np.ndarray | None = None
 
-    @labelled
+    @property
     def class_(self) -> pd.Series:
         """The assigned class, as a categorical Series."""
         codes = self.arrays.codes.copy()
         if self.classes != self.levels:
-            codes = np.array([*map(self.levels.index, self.classes), -1])[codes]
+            codes = np.array([*level_positions(self.classes, self.levels), -1])[codes]
         values = pd.Categorical.from_codes(codes, dtype=level_dtype(*self.levels), validate=False)
-        return Classes(values, index=self.index, name="class", copy=False)
+        return Classes(values, index=self.index.view(), name="class", copy=False)
 
-    @labelled
+    @property
     def posterior(self) -> pd.DataFrame:
         """The probability of each class."""
-        return frame(self.arrays.probabilities, self.index, self.classes)
+        return self._table("_posterior", self.arrays.probabilities, self.classes)
 
-    @labelled
+    @property
     def x(self) -> pd.DataFrame | None:
         """The discriminant scores, or None for a model that has none."""
-        scores = self.arrays.scores
-        if scores is None:
+        if (scores := self.arrays.scores) is None:
             return None
-        return frame(scores, self.index, discriminant_names(scores.shape[1]))
+        return self._table("_x", scores, discriminant_names(scores.shape[1]))
+
+    def _table(self, key: str, values: Floats, columns: Sequence[Any]) -> pd.DataFrame:
+        """Edits stay with the editor: few values are copied now, and many by pandas on a write."""
+        if values.size <= _LARGEST_COPIED:
+            rows = self.index.view()
+            return pd.DataFrame(values.copy("K"), rows, label_index(columns), copy=False)
+        if key not in vars(self):
+            vars(self)[key] = frame(values, self.index, columns)
+        return vars(self)[key].copy(deep=False)
 
     def keys(self) -> list[str]:
         return ["class", "posterior"] + (["x"] if self.arrays.scores is not None else [])

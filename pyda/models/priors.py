@@ -53,7 +53,7 @@ def named_prior(prior: Any, levels: Sequence[Any], classes: Sequence[Any]) -> Na
         if absent := [label for label in classes if label not in set(names)]:
             raise PydaError(f"'prior' is of incorrect length: it lacks {listing(absent)}. Add it.")
     else:
-        names = levels if len(values) == len(levels) else classes
+        names = levels if len(classes) != len(values) == len(levels) else classes
     if len(values) != len(names):
         raise PydaError(
             f"'prior' is of incorrect length: {counted(values.size, 'value')} for the "

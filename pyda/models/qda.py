@@ -89,6 +89,8 @@ class QDA(GaussianFit):
         self, newdata: Any = None, prior: Any = None, method: str = "plug-in", **decision: Any
     ) -> Prediction:
         """Classify `newdata`, or the training rows. See `pyda.predict`."""
+        if prior is None and method == "plug-in":
+            return super().predict(newdata, **decision)
         if match_arg("method", method, (*RULES, "looCV")) != "looCV":
             return super().predict(newdata, prior=prior, method=method, **decision)
         if newdata is not None:
@@ -167,7 +169,7 @@ def qda(
     >>> pyda.qda("Species ~ .", data=iris).ldet.round(3)
     array([-13.067, -10.874,  -8.927])
     """
-    origin = Call.capture(qda, locals())
+    arguments = locals().copy()
     method = checked_method(method, nu, CV)
     checked_tol(tol)
     source = training_data(
@@ -175,4 +177,4 @@ def qda(
     )
     train = partial(fit_qda, prior=named_prior(prior, source.levels, source.classes), nu=nu)
     fit = fit_with_unlabelled(train, source, unlabelled, method, na_action)
-    return fit.leave_one_out() if CV else fit.called_as(origin)
+    return fit.leave_one_out() if CV else fit.called_as(Call.capture(qda, arguments))

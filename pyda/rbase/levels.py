@@ -1,7 +1,10 @@
 """R's factor(): labels to integer codes, with the levels in R's order on every machine."""
 
+import functools
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -21,29 +24,33 @@ _VARIANTS = str.maketrans(
 _WIDEST_COUNTED_RANGE = 1 << 14
 
 
-def _text_key(text: str) -> tuple[list, list, list, str]:
-    """Letters decide first, then accents, then case (lower first)."""
-    letters, accents, cases = [], [], []
-    for original in unicodedata.normalize("NFKD", text):
-        for char in original.casefold().translate(_VARIANTS):
-            if unicodedata.combining(char):
-                accents.append(_ACCENTS.find(char) + 1 or ord(char))
-                continue
-            if char in _PUNCTUATION:
-                letters.append((0, _PUNCTUATION.index(char)))
-            else:
-                letters.append((2 if char.isalnum() else 1, ord(char)))
-            accents.append(0)
-            cases.append(original.isupper())
-    return letters, accents, cases, text
+@functools.cache
+def _weights(original: str) -> tuple[str, str, str]:
+    """What a character adds to a text's letters, accents and cases, as text that sorts alike."""
+    letters = accents = cases = ""
+    for char in original.casefold().translate(_VARIANTS):
+        if unicodedata.combining(char):
+            accents += chr(_ACCENTS.find(char) + 1 or ord(char))
+            continue
+        if char in _PUNCTUATION:
+            letters += "0" + chr(_PUNCTUATION.index(char))
+        else:
+            letters += ("2" if char.isalnum() else "1") + char
+        accents += "\0"
+        cases += "1" if original.isupper() else "0"
+    return letters, accents, cases
 
 
-def _level_key(label: Any) -> tuple[int, Any]:
-    if isinstance(label, Real | np.bool_):
-        return 0, label
-    if isinstance(label, pd.Timestamp):
-        return 1, label
-    return 2, _text_key(str(label))
+def _level_key(label: Any) -> tuple[Any, ...]:
+    """In text, letters decide first, then accents, then case (lower first)."""
+    if not isinstance(label, str):
+        if isinstance(label, Real | Decimal | np.bool_):
+            return 0, label
+        if isinstance(label, pd.Timestamp | pd.Timedelta):
+            return 1, label
+        label = str(label)
+    weights = map(_weights, unicodedata.normalize("NFKD", label))
+    return 2, *map("".join, zip(*weights, strict=True)), label
 
 
 def sort_levels(labels: Iterable[Any]) -> list[Any]:
@@ -54,6 +61,9 @@ def sort_levels(labels: Iterable[Any]) -> list[Any]:
 def level_positions(labels: Iterable[Any], levels: Sequence[Any]) -> list[int]:
     """Each label's place among `levels`, or -1. As in R, 1 matches "1"."""
     places = {level: place for place, level in enumerate(levels)}
+    labels = list(labels)
+    if all(map(places.__contains__, labels)):
+        return [places[label] for label in labels]
     by_text = {label_text(level): place for level, place in places.items()}
     return [places.get(label, by_text.get(label_text(label), -1)) for label in labels]
 
@@ -65,6 +75,8 @@ def code_type(levels: int) -> np.dtype:
 
 def _as_labels(values: Any) -> Any:
     """A 1-D NumPy or pandas array of the labels, without a copy where possible."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isnative:
+        return values
     library = type(values).__module__.partition(".")[0]
     if library in ("polars", "pyarrow"):
         is_unordered = library == "polars" and str(getattr(values, "dtype", "")) == "Categorical"
@@ -77,7 +89,7 @@ def _as_labels(values: Any) -> Any:
     if isinstance(values, pd.arrays.ArrowExtensionArray) and "dictionary" in str(values.dtype):
         return values.__arrow_array__().to_pandas().array
     if isinstance(values, pd.arrays.NumpyExtensionArray):
-        return np.asarray(values)
+        values = np.asarray(values)
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return values
     if isinstance(values, np.ma.MaskedArray):
@@ -89,7 +101,7 @@ def _as_labels(values: Any) -> Any:
     if array.ndim != 1:
         found = f"an array of shape {array.shape}" if array.ndim else f"{values!r:.60}"
         raise PydaError(f"class labels must be one column with a label for each row, not {found}.")
-    return array
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def is_factor(values: Any) -> bool:
@@ -99,25 +111,27 @@ def is_factor(values: Any) -> bool:
 
 def drop_unused(codes: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
     """Renumber codes (none missing) to skip absent levels; also the positions of the others."""
-    present = np.zeros(levels, bool)
     # Usually the first rows already show every level.
-    present[codes[:4096]] = True
-    if np.count_nonzero(present) < levels:
-        present[codes] = True
-        codes = (np.cumsum(present) - 1).astype(code_type(int(present.sum())))[codes]
-    return codes, present.nonzero()[0]
+    present = np.bincount(codes[:4096], minlength=levels).nonzero()[0]
+    if len(present) == levels:
+        return codes, present
+    seen = np.zeros(levels, bool)
+    seen[codes] = True
+    present = seen.nonzero()[0]
+    return (seen.cumsum() - 1).astype(code_type(len(present)))[codes], present
 
 
-def _count_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def _count_integers(values: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]] | None:
     """Code integers from a short range without hashing them."""
-    low, high = values.min(), int(values.max())
-    if high - int(low) >= _WIDEST_COUNTED_RANGE:
+    low, high = int(values.min()), int(values.max())
+    if high - low >= _WIDEST_COUNTED_RANGE:
         return None
-    offsets = np.empty(len(values), code_type(high - int(low)))
-    wide = np.promote_types(values.dtype, np.int16) if values.itemsize == 1 else values.dtype
-    np.subtract(values, low, out=offsets, dtype=wide, casting="unsafe")
-    codes, present = drop_unused(offsets, high - int(low) + 1)
-    return codes, present.astype(wide) + low
+    # Narrowing wraps round, and so does the subtraction, which leaves the true offsets.
+    offsets = values.astype(code_type(high - low))
+    if low:
+        offsets -= np.array(low, values.dtype).astype(offsets.dtype)
+    codes, present = drop_unused(offsets, high - low + 1)
+    return codes, tuple(low + offset for offset in present.tolist())
 
 
 def _hash_fixed_width(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,6 +146,23 @@ def _hash_fixed_width(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+def _as_r_sees(labels: list[Any]) -> list[Any]:
+    """R tells labels apart by their text, so 1 and "1" are one, as are 0.1 + 0.2 and 0.3."""
+    types = set(map(type, labels))
+    if str in types and len(types) > 1:
+        texts = [label_text(label) for label in labels]
+        return texts if len(set(texts)) < len(texts) else labels
+    if float in types:
+        short = [float(f"{x:.15g}") if type(x) is float and x % 1 else x for x in labels]
+        counts = Counter(short)
+        return [new if counts[new] > 1 else old for old, new in zip(labels, short, strict=True)]
+    return labels
+
+
+def _recoded(codes: np.ndarray, found: list[Any], levels: Sequence[Any]) -> np.ndarray:
+    return np.array([*level_positions(found, levels), -1], code_type(len(levels))).take(codes)
+
+
 def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Codes (-1 where a label is missing) and levels. A categorical keeps its own levels.
 
@@ -139,10 +170,13 @@ def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any,
     """
     labels = _as_labels(values)
     if isinstance(labels, pd.Categorical):
-        return labels.codes.copy(), tuple(labels.categories.tolist())
+        found = _as_r_sees(labels.categories.tolist())
+        levels = tuple(dict.fromkeys(found))
+        is_same = len(levels) == len(found)
+        return labels.codes.copy() if is_same else _recoded(labels.codes, found, levels), levels
     kind = labels.dtype.kind if isinstance(labels, np.ndarray) and len(labels) else ""
     if kind in ("i", "u") and (counted := _count_integers(labels)):
-        return counted[0], tuple(counted[1].tolist())
+        return counted
     try:
         if kind in ("U", "S") and len(labels) > 10_000:
             codes, uniques = _hash_fixed_width(labels)
@@ -152,9 +186,7 @@ def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any,
         raise PydaError(f"class labels must be text, numbers or booleans: {error}.") from None
     if len(uniques) > most:
         return codes, tuple(uniques.tolist())
-    found = pd.Index(uniques).tolist() if kind == "M" else uniques.tolist()
-    found = [label.item() if isinstance(label, np.generic) else label for label in found]
-    order = sorted(range(len(found)), key=lambda position: _level_key(found[position]))
-    ranks = np.full(len(found) + 1, -1, code_type(len(found)))
-    ranks[order] = np.arange(len(found))
-    return ranks.take(codes), tuple(found[position] for position in order)
+    found = pd.Index(uniques).tolist() if kind in ("M", "m") else uniques.tolist()
+    found = _as_r_sees([each.item() if isinstance(each, np.generic) else each for each in found])
+    levels = tuple(sort_levels(dict.fromkeys(found)))
+    return _recoded(codes, found, levels), levels

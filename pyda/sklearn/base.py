@@ -3,25 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pyda.core.distances import BlockMap, apply, block_rows
-from pyda.core.matrix import Floats, dense
+from pyda.core.matrix import Columns, Floats, Matrix, dense
 from pyda.core.parallel import each_block
 from pyda.core.rules import Posteriors, classify, likeliest
 from pyda.data.design import learn_columns
-from pyda.data.frames import as_frame
+from pyda.data.frames import ColumnsFrame, Frame, as_frame, default_names
 from pyda.data.row_options import frequency_weights
 from pyda.data.sample import Sample
 from pyda.data.source import KnownStats, Source
@@ -43,11 +41,30 @@ def _coded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if codes.min() < 0:
         raise PydaError(f"y is missing at position {codes.argmin()}. Leave that row out.")
     classes = np.fromiter(levels, y.dtype)
-    # Repeated, since scikit-learn takes labels that are mostly distinct for measurements.
-    check_classification_targets(classes.repeat(3))
+    if y.dtype.kind not in "iubU":
+        # Repeated, since scikit-learn takes labels that are mostly distinct for measurements.
+        check_classification_targets(classes.repeat(3))
     order = classes.argsort()
     is_sorted = (np.diff(order) > 0).all()
     return codes if is_sorted else order.argsort().astype(codes.dtype)[codes], classes[order]
+
+
+def _numbers(X: Any) -> Matrix | None:
+    """Rows that need none of scikit-learn's conversions, which take longer than a small fit."""
+    if type(X) not in (np.ndarray, pd.DataFrame) or X.ndim != 2 or not all(X.shape):
+        return None
+    names = default_names(X.shape[1])
+    return as_frame(X).renamed(names).numbers(names)
+
+
+def _frame_of(rows: Matrix) -> Frame:
+    if isinstance(rows, Columns):
+        return ColumnsFrame(list(rows.arrays), None, len(rows))
+    return as_frame(rows.view(np.uint8) if rows.dtype == bool else rows)
+
+
+def _are_plain_labels(y: Any, rows: int) -> bool:
+    return type(y) in (np.ndarray, pd.Series) and y.shape == (rows,) and y.dtype.kind in "iubUO"
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -67,18 +84,26 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         return True
 
     def _sample(self, X: Any, y: Any, weights: Any, reset: bool) -> tuple[Sample, np.ndarray]:
-        X, y = validate_data(self, X, y, reset=reset, ensure_all_finite=False)
-        codes, classes = _coded(y)
-        weights = frequency_weights(weights, len(X), None)
-        frame, levels = (
-            as_frame(X.view(np.uint8) if X.dtype == bool else X),
-            tuple(classes.tolist()),
-        )
+        rows = _numbers(X)
+        if rows is not None and _are_plain_labels(y, len(rows)):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            rows, y = validate_data(self, X, y, reset=reset, ensure_all_finite=False)
+        codes, classes = _coded(np.asarray(y))
+        frame, levels = _frame_of(rows), tuple(classes.tolist())
         if hasattr(self, "feature_names_in_"):
             frame = frame.renamed(tuple(self.feature_names_in_))
-        # Estimators are fitted on folds, where LDA leaves a constant column out and goes on.
-        labelled = partial(Sample, levels=levels, classes=levels, codes=codes, is_part=True)
-        sample = labelled(design=learn_columns(frame), x=X, weights=weights, frame=frame)
+        sample = Sample(
+            design=learn_columns(frame),
+            levels=levels,
+            classes=levels,
+            # Estimators are fitted on folds, where LDA leaves a constant column out and goes on.
+            is_part=True,
+            x=rows,
+            codes=codes,
+            weights=frequency_weights(weights, len(rows)),
+            frame=frame,
+        )
         return sample, classes
 
     def _measured(self, measure: Callable[[], Any], X: Any) -> Any:
@@ -97,7 +122,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         require_classes(source)
         fit = self._trainer()(source, named_prior(self.priors, source.levels, source.classes))
         origin = Call(f"pyda.sklearn.{type(self).__name__}().fit(X, y)")
-        return replace(fit.without_data(), origin=origin)
+        return fit.without_data().called_as(origin)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit afresh. `sample_weight` says how often each row counts."""
@@ -186,23 +211,19 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def means_(self) -> Floats:
         return self._by_class(self.model_.means.to_numpy(), np.nan)
 
-    def _rule(self) -> BlockMap:
-        """From rows to log(prior x density), up to a constant for each row."""
-        return cast(partial, self.model_.classifier()).args[0]
-
-    def _rows(self, X: Any) -> np.ndarray:
-        width = len(self.model_.class_means.T)
-        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (width,)
-        # Validation takes longer than a small prediction.
-        if is_plain and len(X) and not hasattr(self, "feature_names_in_"):
-            return X
-        return validate_data(self, X, reset=False, ensure_all_finite=False)
+    def _rows(self, X: Any) -> Matrix:
+        width, rows = self.model_.class_means.shape[1], _numbers(X)
+        if rows is None or rows.shape[1] != width:
+            return validate_data(self, X, reset=False, ensure_all_finite=False)
+        if isinstance(X, pd.DataFrame) or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return rows
 
     def _require_finite(self, X: Any) -> None:
-        assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
+        assert_all_finite(np.asarray(X), estimator_name=type(self).__name__, input_name="X")
 
-    def _posteriors(self, rows: np.ndarray) -> Posteriors:
-        posteriors = classify(self._rule(), rows)
+    def _posteriors(self, rows: Matrix) -> Posteriors:
+        posteriors = classify(self.model_.default_rule, rows)
         if posteriors.codes.min() < 0:
             self._require_finite(rows)
         return posteriors
@@ -210,7 +231,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> Floats:
         """The rule's values (K, n)."""
         rows = self._rows(X)
-        scores = apply(self._rule(), rows).T
+        scores = apply(self.model_.default_rule, rows).T
         if (lost := np.flatnonzero(~np.isfinite(scores.max(axis=0)))).size:
             with np.errstate(divide="ignore"):
                 scores[:, lost] = np.log(self._posteriors(rows[lost]).probabilities.T)
@@ -219,7 +240,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
         rows = self._rows(X)
-        codes = _likeliest(self._rule(), rows)
+        codes = _likeliest(self.model_.default_rule, rows)
         if codes.min() < 0:
             codes = self._posteriors(rows).codes
         return self.classes_[self._by_class(self.model_.class_counts, 0) > 0].take(codes)
@@ -246,7 +267,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         return scores[1] - scores[0] if len(scores) == 2 else scores.T
 
 
-def _likeliest(rule: BlockMap, x: np.ndarray) -> np.ndarray:
+def _likeliest(rule: BlockMap, x: Matrix) -> np.ndarray:
     """The codes of `classify`, without the cost of its posteriors; -1 where none is finite."""
     codes = np.empty(len(x), np.intp)
 

@@ -6,15 +6,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import (
-    _check_feature_names_in,
-)
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from pyda.core.discriminants import prior_center
-from pyda.core.distances import Affine, BlockMap, apply
+from pyda.core.distances import Affine, apply
 from pyda.core.matrix import Floats
-from pyda.core.rules import LinearRule, log_prior
+from pyda.core.rules import log_prior
 from pyda.data.folds import fold_plan, whole_number
 from pyda.data.sample import Sample
 from pyda.data.source import Source
@@ -71,19 +68,16 @@ class LDA(TransformerMixin, Discriminant):
         return fit
 
     def _linear(self) -> tuple[Floats, Floats, Floats]:
-        """Slopes (p, K), a center and offsets: the fit's rule, without the detour by its scores."""
+        """The fit's rule as slopes (p, K), a center and offsets."""
         model = self.model_
         center = prior_center(model.class_means, model.class_prior)
         centroids = (model.class_means - center) @ model.coefficients
         offsets = log_prior(model.class_prior) - (centroids**2).sum(axis=1) / 2
         return model.coefficients @ centroids.T, center, offsets
 
-    def _rule(self) -> BlockMap:
-        return LinearRule(*self._linear())
-
     @property
     def coef_(self) -> Floats:
-        """`decision_function` is X @ coef_.T + intercept_."""
+        """X @ coef_.T + intercept_ gives log posteriors, up to a constant for each row."""
         slopes = self._by_class(self._linear()[0].T, 0)
         return np.diff(slopes, axis=0) if len(slopes) == 2 else slopes
 
@@ -116,7 +110,7 @@ class LDA(TransformerMixin, Discriminant):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """LD1, LD2, ..."""
         names = discriminant_names(len(self.model_.svd))[: self.n_components]
-        _check_feature_names_in(self, input_features)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # to check them
         return np.array(names, object)
 
 

@@ -68,7 +68,7 @@ def test_an_array_is_its_own_matrix(dtype, order):
 
 
 def test_numeric_columns_are_never_copied():
-    data = pd.DataFrame(np.arange(12.0).reshape(4, 3), columns=list("abc")).assign(g=list("uvuv"))
+    data = pd.DataFrame(np.arange(6e5).reshape(-1, 3), columns=list("abc")).assign(g=True)
     frame = as_frame(data)
     block = learn_formula("g ~ b + c", frame).matrix(frame)
     assert np.shares_memory(block, data["b"].to_numpy())
@@ -79,6 +79,24 @@ def test_numeric_columns_are_never_copied():
         assert np.shares_memory(columns.arrays[0], data["c"].to_numpy())
     assert np.shares_memory(frame.without(["a"]).column("b"), data["b"].to_numpy())
     assert frame.without(["a"]).names == ("b", "c", "g")
+
+
+def test_large_columns_that_lie_apart_are_not_joined():
+    cells = {"a": np.arange(2e5), "k": np.arange(200_000), "b": np.ones(200_000)}
+    frame = as_frame(pd.DataFrame(cells, copy=False))
+    matrix = learn_columns(frame).matrix(frame)
+    assert all(map(np.shares_memory, matrix.arrays, cells.values()))
+
+
+def test_categories_that_are_numbers_stay_categories():
+    frame = as_frame(pd.DataFrame({"k": pd.Categorical([1, 2, 3])}))
+    assert learn_columns(frame).columns == ("k2", "k3")
+
+
+def test_a_withheld_column_stays_out_of_a_part():
+    part = as_frame(pd.DataFrame(CELLS)).without(["k"]).take([3, 0])
+    assert (part.names, list(part.index)) == (("x", "f", "t"), [3, 0])
+    assert part.column("x").tolist() == [4, 1.5]
 
 
 @pytest.mark.parametrize("make", [dict, pd.DataFrame])

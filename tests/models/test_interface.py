@@ -1,5 +1,6 @@
 """Arguments, results and messages."""
 
+import contextlib
 import subprocess
 import sys
 
@@ -58,6 +59,7 @@ def test_results_cannot_be_changed(iris):
         fit.class_means[0, 0] = 0
     fit.lev.reverse()
     assert fit.predict(iris[:1]).class_[0] == "setosa"
+    assert fit.predict(iris[:1], prior=[0, 0.5, 0.5]).class_[0] == "versicolor"
     scores = prediction.x
     scores["Species"] = iris["Species"]
     assert list(prediction.x) == ["LD1", "LD2"]
@@ -107,6 +109,37 @@ def test_results_carry_the_index_and_print_r_row_numbers(iris):
     assert "\n150 " in str(fit.update(data=iris.iloc[1::2]).predict(iris.iloc[[149]]))
     assert "<table" in prediction._repr_html_()
     assert fit.predict(iris.iloc[:0]).posterior.shape == (0, 3)
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_edits_of_a_prediction_stay_with_the_editor(iris, copies):
+    prediction = pyda.lda("Species ~ .", iris).predict(pd.concat([iris] * copies))
+    classes, posterior = prediction.class_, prediction.posterior
+    classes.iloc[0] = "virginica"
+    with contextlib.suppress(ValueError):  # pandas 2 leaves a large table read-only
+        posterior.iloc[0, 0] = 0
+    assert (prediction.class_.iloc[0], prediction.posterior.iloc[0, 0]) == ("setosa", 1)
+
+
+def test_labels_in_another_order_than_the_rows_are_refused(iris):
+    shuffled, labels = iris.sample(frac=1, random_state=0), iris["Species"]
+    with pytest.raises(PydaError, match="'grouping' is matched to the rows by position"):
+        pyda.lda(shuffled.iloc[:, :4], labels)
+    with pytest.raises(PydaError, match="'weights' is matched to the rows by position"):
+        pyda.lda("Species ~ .", shuffled, weights=iris["Sepal.Width"])
+    for unrelated in (labels.set_axis(labels.index % 50), labels.set_axis(labels.index + 1)):
+        assert_allclose(pyda.lda(iris.iloc[:, :4], unrelated).svd, [48.642644, 4.579983], atol=1e-6)
+
+
+def test_an_outlier_that_makes_columns_look_collinear_is_named(iris):
+    with pytest.warns(PydaWarning, match=r"collinear.*use rda\(\)\.$"):
+        pyda.lda("Species ~ .", iris.assign(z=iris["Sepal.Length"] * 2))
+    iris.iloc[57, :4] = 1e9
+    hint = r"outlier: 'Sepal.Length' is 1e\+09 in the row at position 57\."
+    with pytest.warns(PydaWarning, match=f"collinear.*{hint}"):
+        pyda.lda("Species ~ .", iris, subset=range(5, 150))
+    with pytest.raises(PydaError, match=f"group 'versicolor'.*{hint}"):
+        pyda.qda("Species ~ .", iris)
 
 
 def test_subset_as_positions_mask_or_slice(iris):

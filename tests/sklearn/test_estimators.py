@@ -201,6 +201,22 @@ def test_a_constant_column_is_left_out_as_in_a_fold():
     assert_allclose(estimator.predict_proba(X.assign(flat=1)), LDA().fit(X, y).predict_proba(X))
 
 
+def test_a_far_class_costs_the_others_no_digits():
+    rows = X.to_numpy() + 1e8 * (y == "setosa").to_numpy()[:, None]
+    expected = pyda.lda(rows, y).predict().posterior
+    assert_allclose(LDA().fit(rows, y).predict_proba(rows), expected, atol=1e-5)
+
+
+def test_columns_of_several_types_are_read_in_place():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"a": rng.normal(size=140_000), "k": rng.integers(9, size=140_000)})
+    labels = rows["a"] + rows["k"] > 4
+    expected = QDA().fit(rows.to_numpy(), labels).predict_proba(rows.to_numpy())
+    assert_allclose(QDA().fit(rows, labels).predict_proba(rows), expected, atol=1e-12)
+    with pytest.raises(ValueError, match="NaN"):
+        QDA().fit(rows.assign(a=rows["a"].shift()), labels)
+
+
 def test_booleans_are_numbers():
     rows = (X.median() < X).to_numpy()
     assert_allclose(LDA().fit(rows, y).model_.means, LDA().fit(rows * 1.0, y).model_.means)
