@@ -8,7 +8,6 @@ import pytest
 
 import pyda
 from pyda import PydaError, PydaWarning
-from pyda.models.mass import read_mass_fit
 from pyda.r import compare, from_r, to_r
 from validation.live_r import r, r_object, r_text
 
@@ -123,6 +122,7 @@ def test_a_name_that_rs_formulas_cannot_hold_is_refused():
 def test_compare_verifies_what_mass_gets_wrong():
     noisy = compare(pyda.lda("Species ~ .", data=IRIS, tol=1e-25))
     assert noisy.status == "known-difference" and "rounding noise" in noisy.reason
+    assert compare(pyda.lda("g ~ x + y", data=TRAIN, method="mve", tol=1e-25)).ok
     far = compare(pyda.qda("g ~ x", data=TRAIN), {"x": [1e200, 1]})
     assert far.status == "known-difference" and "logarithms" in far.reason
     assert compare(pyda.lda("g ~ factor(n)", data=TRAIN.assign(n=TRAIN["cyl"] * 10**5))).ok
@@ -160,11 +160,74 @@ def test_a_formula_that_pyda_cannot_repeat_takes_the_model_matrix(formula):
         fit.predict(NEW)
 
 
+@pytest.fixture(params=["from_r", "rds"])
+def cross(request, tmp_path):
+    def through_a_file(mass):
+        r("saveRDS(fit, path)", fit=mass, path=str(tmp_path / "fit.rds"))
+        return pyda.load(tmp_path / "fit.rds")
+
+    return from_r if request.param == "from_r" else through_a_file
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "log <- log10; lda(g ~ x + log(y), d)",
+        "sqrt <- function(v) v^2; local(lda(g ~ x + I(1 + sqrt(y)), d))",
+        "`^` <- `+`; lda(g ~ x + I(y^2), d)",
+        "local({ f <- function(log) lda(g ~ x + log(y), d); f(log2) })",
+    ],
+)
+def test_a_masked_function_is_not_taken_for_the_standard_one(cross, code):
+    mass = r_object(code, d=TRAIN)
+    with pytest.warns(PydaWarning, match="not R's standard one"):
+        fit = cross(mass)
+    x = r("model.matrix(fit$terms, d)[, -1]", fit=mass, d=NEW[:3])
+    theirs = r("predict(fit, d)$x", fit=mass, d=NEW[:3])
+    np.testing.assert_allclose(fit.predict(x).x, theirs, atol=1e-9)
+
+
+def test_a_mask_in_the_workspace_is_seen_and_leaves_pydas_fits_alone():
+    fit = pyda.lda("g ~ x + log(y)", data=TRAIN)
+    r("assign('log', log10, globalenv()); NULL")
+    try:
+        assert_predicts_alike(fit, to_r(fit), NEW)
+        with pytest.warns(PydaWarning, match=r"a log\(\) that is not"):
+            from_r(fit_in_r("lda", "g ~ x + log(y)"))
+    finally:
+        r("rm(log, envir = globalenv())")
+
+
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        ("T", "log(T) + poly(x, 2, raw = F)"),
+        ("F", "I(x / F) + I(flag == T) + sin(pi * x)"),
+        ("pi", "x + I(pi^2)"),
+        ("True", "ifelse(flag, True, x)"),
+    ],
+)
+def test_a_column_may_have_the_name_of_a_constant(cross, name, terms):
+    train, new = (rows.rename(columns={"y": name}) for rows in (TRAIN, NEW))
+    mass = r_object(f"log <- FALSE; lda(g ~ {terms}, d)", d=train)
+    assert_predicts_alike(cross(mass), mass, new)
+    fit = pyda.lda(f"g ~ {terms} + I(x > 6 & flag != False)", data=train)
+    assert_predicts_alike(fit, to_r(fit), new)
+    assert_predicts_alike(cross(to_r(fit)), to_r(fit), new)
+    assert compare(fit, new).ok
+
+
+@pytest.mark.parametrize("setup", ["pi <- 3", "d$pi <- 3"])
+def test_from_r_sees_another_pi(setup):
+    mass = r_object(f"{setup}; lda(g ~ y + sin(pi * x), d)", d=TRAIN)
+    assert_predicts_alike(from_r(mass), mass, NEW.assign(pi=3.0))
+
+
 @pytest.mark.parametrize("how", ["", "compress = 'xz', version = 2", "ascii = TRUE"])
 def test_rds_files(tmp_path, how):
     mass, path = fit_in_r("qda", "g ~ poly(x, 2) + scale(y) + size + sex"), tmp_path / "fit.rds"
     r(f"saveRDS(fit, path, {how})", fit=mass, path=str(path))
-    assert_predicts_alike(read_mass_fit(path), mass, NEW)
+    assert_predicts_alike(pyda.load(path), mass, NEW)
 
 
 @pytest.mark.parametrize(

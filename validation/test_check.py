@@ -146,6 +146,27 @@ def test_a_document_runs_only_the_chunks_that_knitr_would():
     assert re.search(r"\nIn parts/exercise.Rmd:\n +5  match", str(report))
 
 
+def test_chunks_are_reused_by_label():
+    report = check_script(SCRIPTS / "reuse.Rmd")
+    assert [(row.file, row.line, row.count, row.status) for row in report.calls] == [
+        (None, 15, 2, "match"),
+        ("parts/labelled.R", 2, 2, "match"),
+        ("parts/labelled.R", 5, 1, "match"),
+        ("the chunk at line 24", 3, 3, "match"),
+    ]
+    assert lines_and_messages(report) == [
+        (30, "chunk not run: no R chunk has the label 'absent'"),
+        (33, "chunk not run: the chunk 'circle' includes itself"),
+    ]
+
+
+def test_a_locale_a_mask_or_a_random_fit_gives_no_false_alarm():
+    report = check_script(SCRIPTS / "false_alarms.R")
+    assert report.ok and not report.failed_statements, report
+    assert [row.line for row in report.calls if row.on_model_matrix] == [13]
+    assert len(report.calls) == 11 and "workspace" not in str(report)
+
+
 def test_a_fault_in_the_fit_is_a_mismatch(tmp_path, monkeypatch, capsys):
     module = sys.modules[pyda.lda.__module__]
     fit_lda = module.fit_lda

@@ -13,10 +13,12 @@ from pyda.data.formula.scope import Coding, Learned
 from pyda.data.formula.syntax import Expr, name_expr, parse_expression
 from pyda.data.formula.terms import BUILT_IN, Terms, names_in
 from pyda.errors import PydaError
-from pyda.models.r_objects import RValue
+from pyda.models.r_objects import NULL, RValue
 from pyda.rbase.format import label_text
 
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "relevel")
+_R_CONSTANTS = ("T", "F", "pi")
+_TRUTHS = ("TRUE", "FALSE", "T", "F", "True", "False")
 
 
 def typed_labels(texts: list[str]) -> list[Any]:
@@ -47,6 +49,8 @@ def design_from_terms(mass: RValue, columns: list[str]) -> Design:
     factors = terms.attribute("factors")
     labels = terms.attributes["factors"].attribute("dimnames")[0]
     used = np.flatnonzero(factors.any(axis=1))
+    scope = terms.attributes.get(".Environment", NULL)
+    _require_standard_functions([terms.attributes["predvars"].data[row + 1] for row in used], scope)
     learned, predictors = Learned(), []
     for row in used:
         predictor = parse_expression(labels[row])
@@ -54,24 +58,54 @@ def design_from_terms(mass: RValue, columns: list[str]) -> Design:
         predictor = _with_moments(predictor, terms.attributes["predvars"].data[row + 1], learned)
         kind, levels = classes.get(key, "numeric"), mass["xlevels"][key].plain()
         predictors.append(_with_coding(predictor, kind, levels, columns, learned))
-    numeric = {each.value for each in predictors if each.kind == "name"}
-    for predictor in predictors:
-        for name, kind in _inner_kinds(predictor, learned):
-            if name not in numeric:
-                learned.kinds.setdefault(name, kind)
     try:
         response = parse_expression(labels[0])
     except PydaError:
         response = name_expr(labels[0])
     members = tuple(tuple(np.flatnonzero(term).tolist()) for term in factors[used].T)
-    names = tuple(name for name in names_in([response, *predictors]) if name not in BUILT_IN)
-    names += tuple(name for name in BUILT_IN if name in numeric)
+    constants = {name for name in BUILT_IN if _is_constant(name, predictors, scope)}
+    names = tuple(name for name in names_in([response, *predictors]) if name not in constants)
+    inner = set(names) - {each.value for each in predictors if each.kind == "name"}
+    for predictor in predictors:
+        for name, kind in _inner_kinds(predictor, learned, names):
+            if name in inner:
+                learned.kinds.setdefault(name, kind)
     intercept = bool(terms.attribute("intercept")[0])
     structure = Terms("", response, tuple(predictors), members, intercept, names)
     design = Design(replace(structure, formula=structure.written()), learned)
     if list(design.columns) != columns:
         raise PydaError("its columns are coded in a way that pyda lacks, such as other contrasts.")
     return design
+
+
+def _require_standard_functions(expressions: list[RValue], scope: RValue) -> None:
+    """Refuse a call of a function that the formula's environment defines anew."""
+    own = {name for at, name in enumerate(scope.names) if scope.data[at].kind == "function"}
+    while own and expressions:
+        if (node := expressions.pop()).kind == "call":
+            function, *arguments = node.data
+            if function.kind == "symbol" and function.data in own:
+                raise PydaError(f"it calls a {function.data}() that is not R's standard one.")
+            expressions += arguments
+
+
+def _is_constant(name: str, predictors: list[Expr], scope: RValue) -> bool:
+    """Whether T, pi or the like has its usual value. R does not record that it is a column."""
+    is_usual = np.array_equal(scope[name].data, [BUILT_IN[name]])
+    if not (is_usual if name in scope.names else name in _R_CONSTANTS):
+        return False
+    if any(names_in([predictor]) == [name] for predictor in predictors):
+        return False
+    nodes = (node for predictor in predictors for node in predictor.walk())
+    operands = (arg.value for node in nodes for arg in _quantities(node) if arg.kind == "name")
+    return name not in ("T", "F") or name not in operands
+
+
+def _quantities(node: Expr) -> tuple[Expr, ...]:
+    """The arguments for which nobody would write a truth value."""
+    if node.kind == "call" and node.value not in ("cbind", "pmin", "pmax"):
+        return () if node.value == "c" else node.args[:1]
+    return () if {"==", "!=", "&", "|"} & set(node.tags) else node.args
 
 
 def _is_raw(call: Expr) -> bool:
@@ -108,10 +142,8 @@ def _with_moments(predictor: Expr, replayed: RValue, learned: Learned) -> Expr:
         origin = float(centre.data[0]) if centre.kind == "numbers" else 0.0
         positional = [a for tag, a in zip(predictor.tags, predictor.args, strict=True) if not tag]
         named = [a for tag, a in zip(predictor.tags, predictor.args, strict=True) if tag[:1] == "s"]
-        if centre.kind != "numbers" and [arg.text for arg in positional[1:2]] not in (
-            ["FALSE"],
-            ["F"],
-        ):
+        is_uncentred = any(arg.text in ("FALSE", "F") for arg in positional[1:2])
+        if centre.kind != "numbers" and not is_uncentred:
             raise PydaError(f"R did not keep the centre of {predictor.text}.")
         if all(arg.text in ("TRUE", "T") for arg in named + positional[2:]):
             # Two rows whose standard deviation is R's divisor.
@@ -150,18 +182,25 @@ def _with_coding(
     return predictor
 
 
-def _inner_kinds(predictor: Expr, learned: Learned) -> Iterator[tuple[str, str]]:
+def _inner_kinds(
+    predictor: Expr, learned: Learned, columns: tuple[str, ...]
+) -> Iterator[tuple[str, str]]:
     """R records no type for a column inside a call, but its use can show it."""
     coding = learned.codings.get(predictor.code)
     kind = {str: "factor", bool: "logical"}.get(type(coding.labels[0])) if coding else None
     if coding and coding.kind == "logical":  # A comparison says nothing of what it compares.
         kind = None
     for node in predictor.walk():
-        if node.kind == "call" and node.value in _FACTOR_MAKERS and kind:
-            yield from ((arg.value, kind) for arg in node.args[:1] if arg.kind == "name")
-        elif (
-            node.kind == "chain"
-            and {"==", "!=", "%in%"} & set(node.tags)
-            and any(each.kind == "constant" and type(each.value) is str for each in node.walk())
-        ):
-            yield from ((arg.value, "factor") for arg in node.args if arg.kind == "name")
+        operands, shown = node.args, None
+        if node.kind == "call":
+            operands = node.args[:1]
+            shown = kind if node.value in _FACTOR_MAKERS else "logical" * (node.value == "ifelse")
+        elif node.value == "!" or {"&", "|"} & set(node.tags):
+            shown = "logical"
+        elif {"==", "!=", "%in%"} & set(node.tags):
+            if any(each.kind == "constant" and type(each.value) is str for each in node.walk()):
+                shown = "factor"
+            elif any(arg.text in _TRUTHS and arg.value not in columns for arg in node.args):
+                shown = "logical"
+        if shown:
+            yield from ((arg.value, shown) for arg in operands if arg.kind == "name")

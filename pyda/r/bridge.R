@@ -1,18 +1,40 @@
 # Build MASS's objects from pyda's values, and repeat pyda's fits in MASS.
 
-# As integers, since rpy2 reads raw vectors one byte at a time.
-pack <- function(value) as.integer(serialize(portable(value), NULL, version = 2))
+pack <- function(value) serialize(value, NULL, version = 2)
 
-# pyda also reads Python's True and False.
-read_code <- function(code) {
-  do.call(substitute, list(str2lang(code), list(True = TRUE, False = FALSE)))
+# A formula's environment can hold a whole workspace. This one binds only what the formula may
+# mean otherwise than pyda: functions that are not standard, and the names of constants.
+small_scope <- function(fit) {
+  scope <- environment(fit$terms)
+  if (is.null(scope)) return(NULL)
+  variables <- attr(fit$terms, "predvars")
+  constants <- intersect(all.vars(variables), c("T", "F", "pi", "True", "False"))
+  bound <- mget(constants, scope, inherits = TRUE, ifnotfound = NA)
+  bound <- lapply(bound, function(value) if (is.atomic(value) && length(value) == 1) value else NA)
+  data <- if (is.name(fit$call$data)) get0(as.character(fit$call$data), scope)
+  bound[intersect(names(bound), names(data))] <- NA
+  # Any function can stand for them.
+  bound[Filter(function(name) !is_standard(name, scope), functions_in(variables))] <- list(c)
+  list2env(bound, parent = emptyenv())
+}
+
+portable <- function(fit) {
+  if (!is.list(fit)) return(fit)
+  if (inherits(fit$terms, "terms")) attr(fit$terms, ".Environment") <- small_scope(fit)
+  if (is.call(fit$call) && utils::object.size(fit$call) > 1e5) fit$call <- NULL
+  fit
+}
+
+# Nothing in the workspace can mask its functions. `constants` are Python's True and False.
+as_formula <- function(text, constants) {
+  stats::as.formula(str2lang(text), list2env(as.list(constants), parent = asNamespace("stats")))
 }
 
 # Put what pyda learned into a variable's expression, as R does in `predvars`.
-with_learned <- function(expression, learned) {
+with_learned <- function(expression, learned, scope) {
   if (!is.call(expression)) return(expression)
-  own <- Find(function(each) identical(read_code(each$code), expression), learned)
-  expression <- as.call(lapply(expression, with_learned, learned))
+  own <- Find(function(each) identical(str2lang(each$code), expression), learned)
+  expression <- as.call(lapply(expression, with_learned, learned, scope))
   if (is.null(own)) return(expression)
   name <- as.character(expression[[1]])
   if (name %in% c("factor", "ordered")) {
@@ -30,7 +52,7 @@ with_learned <- function(expression, learned) {
     if (name != "scale") return(if (name == "mean") own$mean else deviation(own$mean))
     expression <- match.call(scale, expression)
     given_or <- function(value, learned) {
-      value <- eval(value, baseenv())
+      value <- eval(value, scope)
       if (is.null(value) || isTRUE(value)) learned else value
     }
     expression$center <- given_or(expression$center, own$mean)
@@ -40,11 +62,12 @@ with_learned <- function(expression, learned) {
 }
 
 formula_parts <- function(design) {
-  terms <- stats::terms(stats::as.formula(read_code(design$formula), globalenv()))
+  terms <- stats::terms(do.call(as_formula, design$formula))
   variables <- attr(terms, "variables")
-  attr(terms, "predvars") <- as.call(lapply(variables, with_learned, design$learned))
+  attr(terms, "predvars") <-
+    as.call(lapply(variables, with_learned, design$learned, environment(terms)))
   name_of <- function(code) {
-    variable <- read_code(code)
+    variable <- str2lang(code)
     paste(deparse(variable, 500L, backtick = !is.name(variable)), collapse = " ")
   }
   coded <- design$coded
@@ -71,7 +94,7 @@ as_mass <- function(model, fit, classes, columns, design) {
   if (!is.null(design)) {
     parts <- tryCatch(formula_parts(design), error = conditionMessage)
     if (is.character(parts)) return(parts)
-    fit$call <- call(model, formula = read_code(design$formula), data = absent)
+    fit$call <- call(model, formula = str2lang(design$formula$text), data = absent)
     fit <- c(fit, Filter(Negate(is.null), parts))
   }
   structure(fit, class = model)
@@ -95,7 +118,7 @@ repeat_in_mass <- function(model, formula, data, subset, grouping, options, newd
     if (is.null(formula)) {
       arguments <- list(quote(data), quote(grouping))
     } else {
-      formula <- stats::as.formula(read_code(formula), asNamespace("stats"))
+      formula <- do.call(as_formula, formula)
       data <- list2DF(data)
       newdata <- list2DF(newdata)
       arguments <- list(formula, quote(data), subset = subset)
@@ -111,7 +134,7 @@ repeat_in_mass <- function(model, formula, data, subset, grouping, options, newd
       newdata <- model_matrix(frame_of(newdata), NULL)
     }
     searches <- if (options$method == "mve") mve_searches(model, data, grouping, fit, seed)
-    second <- second_opinion(model, c(list(x = data, grouping = grouping), options), fit)
+    second <- second_opinion(model, c(list(x = data, grouping = grouping), options), fit, seed)
     second_classes <- second_prediction(second, fit, newdata, NULL, prediction)
     if (!is.null(second)) second$result <- describe_fit(second$result)
     list(versions = versions(),

@@ -8,7 +8,7 @@ from pandas.api.types import infer_dtype
 
 from pyda.data.design import Design
 from pyda.data.formula.syntax import name_expr
-from pyda.data.formula.terms import Terms
+from pyda.data.formula.terms import BUILT_IN, Terms
 from pyda.errors import PydaError, checks_keywords
 from pyda.models.generics import require_fit
 from pyda.models.lda import LDA
@@ -29,14 +29,17 @@ def mass_name(fit: Any, function: str) -> str:
     return type(fit).__name__.lower()
 
 
-def formula_for_r(terms: Terms) -> str:
-    """The formula written out, so that R finds its variables in the same order."""
-    text = replace(terms, response=terms.response or name_expr("(grouping)")).written()
+def formula_for_r(terms: Terms) -> dict[str, Any]:
+    """The formula's text, in which R finds the variables in the same order, and its constants."""
+    terms = replace(terms, response=terms.response or name_expr("(grouping)"))
+    text = terms.written()
     order = list(dict.fromkeys(member for term in terms.members for member in term))
-    if order == sorted(order):
-        return text
-    every = replace(terms, members=(tuple(sorted(order)),), intercept=True).right_side()
-    return f"{terms.written().partition(' ~ ')[0]} ~ {every} - {every} + {terms.right_side()}"
+    if order != sorted(order):
+        every = replace(terms, members=(tuple(sorted(order)),), intercept=True).right_side()
+        right = terms.right_side()
+        text = f"{text.removesuffix(right)}{every} - {every} + {right}"
+    lacking = {"True", "False"} - set(terms.mentioned)
+    return {"text": text, "constants": {name: BUILT_IN[name] for name in sorted(lacking)}}
 
 
 def r_computes_afresh(design: Design) -> bool:
@@ -117,4 +120,4 @@ def from_r(obj: Any) -> LDA | QDA:
             f"from_r() needs an R object from rpy2, not {type(obj).__name__}. Fetch it outside any "
             "converter context. For an .rds file use pyda.load()."
         )
-    return fit_from_mass(values.to_python(obj))
+    return fit_from_mass(values.to_python(values.call("portable", obj)))

@@ -11,7 +11,8 @@ from pyda.errors import PydaError, import_extra
 _OPENING = re.compile(r"([\t >]*)(`{3,})\s*\{([A-Za-z0-9_]+)([ ,].*)?\}")
 _CLOSING = re.compile(r"[\t >]*(`{3,})")
 _INLINE = re.compile(r"(?<!`)`(?:r[ #]|\{r\} )([^`]+)`")
-_LABEL = re.compile(r"""^[^,='"]*(,|$)""")
+_LABEL = re.compile(r"""^([^,='"]*|'[^']*'|"[^"]*")(,|$)""")
+_LABEL_OPTION = re.compile(r"""(?:^|, *)label *[=:] *['"]?([^,'"]+)""")
 _OPTION_COMMENT = re.compile(r"\s*#\| ?(.*)")
 _YAML_OPTION = re.compile(r"[\w.-]+\s*:(\s|$)")
 _MOST_ALIASES = 20
@@ -25,6 +26,7 @@ class Chunk:
     line: int
     code: str
     options: str = ""
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,13 @@ def _chunk(header: str, body: list[str], line: int, defaults: list[str]) -> Chun
         if not (comment := _OPTION_COMMENT.match(text)):
             break
         comments.append(comment[1])
+    header = header.strip(" ,")
+    named = _LABEL_OPTION.search(",".join([header, *comments])) or _LABEL.match(header)
     if comments and _YAML_OPTION.match(comments[0]):
         comments = _as_arguments(_read_yaml(_entries(comments, _OPTIONS_THAT_MATTER), line))
-    parts = [*defaults, _LABEL.sub("", header.strip(" ,")), *comments]
+    parts = [*defaults, _LABEL.sub("", header), *comments]
     options = ", ".join(filter(None, (part.strip(" ,") for part in parts)))
-    return Chunk(line, "\n".join(body), options)
+    return Chunk(line, "\n".join(body), options, named[1].strip("'\" ") if named else "")
 
 
 def _front_matter(lines: list[str]) -> dict[str, Any]:

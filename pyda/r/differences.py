@@ -31,6 +31,7 @@ _SECOND_OPINIONS = {
     "far": "a far group makes MASS drop a discriminant; pyda agrees with MASS at a lower 'tol'",
     "logs": "far from all groups MASS gives NaN or loses digits; pyda agrees in logarithms",
 }
+_ESCAPE = re.compile(r"<U\+([0-9A-F]{4,8})>|((?:\\[0-3][0-7]{2})+)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[+-]\d+)?")
 
 
@@ -93,14 +94,25 @@ def _measure(
         findings.faults.append(f"{name}: off by {gap:.2g}")
 
 
-def _plain_numbers(text: str) -> str:
-    """R writes 100000 or 1e+05, 0.5 or 0,5, by the number's type and the script's options()."""
+def _unescaped(escape: re.Match) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return bytes(int(code, 8) for code in escape[2].split("\\")[1:]).decode(errors="replace")
+
+
+def _plain_name(text: str) -> str:
+    """A name without what R's settings do to it.
+
+    R writes 100000 or 1e+05, 0.5 or 0,5, by the number's type and the script's options(). In the
+    C locale it escapes accents, and puts such names in backticks.
+    """
+    text = _ESCAPE.sub(_unescaped, text).replace("`", "")
     return _NUMBER.sub(lambda found: repr(float(found[0].replace(",", "."))), text)
 
 
 def _same_names(findings: Findings, what: str, ours: Any, theirs: list[str]) -> bool:
     texts = [label_text(name) for name in ours]
-    is_same = texts == theirs or [*map(_plain_numbers, texts)] == [*map(_plain_numbers, theirs)]
+    is_same = texts == theirs or [*map(_plain_name, texts)] == [*map(_plain_name, theirs)]
     if not is_same:
         findings.faults.append(f"{what}: {listing(texts)} in pyda, {listing(theirs)} in R")
     return is_same

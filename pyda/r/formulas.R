@@ -4,12 +4,8 @@ extractors <- c("$", "[", "[[")
 harmless <- c(extractors, "c", ":", "(", "-", "+", "!", "==", "!=", "<", ">", "<=", ">=", "&", "|",
               "%in%", "ncol", "nrow", "which", "names", "colnames")
 
-functions_in <- function(expression) {
-  if (!is.call(expression)) return(NULL)
-  c(one_line(expression[[1]]), unlist(lapply(as.list(expression)[-1], functions_in)))
-}
-
-one_line <- function(expression) paste(trimws(deparse(expression, 500L)), collapse = " ")
+# The names as symbols spell them, which is in the locale's encoding.
+symbols_of <- function(data) enc2native(as.character(names(data)))
 
 is_column <- function(value) {
   is.atomic(value) && NCOL(value) == 1 &&
@@ -21,14 +17,11 @@ is_column <- function(value) {
 plan_formula <- function(formula, terms, data) {
   scope <- environment(terms)
   sources <- constants <- list()
+  columns <- symbols_of(data)
   rewrite <- function(part) {
     if (is.call(part) && !one_line(part[[1]]) %in% extractors) {
       name <- one_line(part[[1]])
-      called <- get0(name, scope, mode = "function")
-      home <- if (!is.null(called)) environmentName(environment(called))
-      if (!is.primitive(called) && !isTRUE(home %in% c("base", "stats"))) {
-        stop("the formula calls ", name, "()")
-      }
+      if (!is_standard(name, scope)) stop("the formula calls ", name, "()")
       return(as.call(c(part[[1]], lapply(as.list(part)[-1], rewrite))))
     }
     if (!is.language(part)) return(part)
@@ -38,7 +31,7 @@ plan_formula <- function(formula, terms, data) {
     value <- tryCatch(eval(part, data, scope), error = function(error) NULL)
     if (!is_column(value)) stop(name, " is not a single column")
     if (!is.null(attr(value, "contrasts"))) stop(name, " has contrasts of its own")
-    if (length(value) == 1 && !name %in% names(data)) {
+    if (length(value) == 1 && !name %in% columns) {
       constants[[name]] <<- list(source = part, value = value)
       return(as.vector(value))
     }
@@ -51,16 +44,15 @@ plan_formula <- function(formula, terms, data) {
       any(attr(terms, "dataClasses")[-1] %in% c("factor", "ordered", "character", "logical"))) {
     stop("the script sets its own contrasts")
   }
-  if (identical(rewritten, variables) && is.data.frame(data) &&
-      all(names(sources) %in% names(data))) {
+  if (identical(rewritten, variables) && is.data.frame(data) && all(names(sources) %in% columns)) {
     # The formula stands as written. Its dot follows the order of the data's columns.
-    sources <- sources[order(match(names(sources), names(data)))]
+    sources <- sources[order(match(names(sources), columns))]
   } else {
     attributes(terms) <- NULL
     formula <- rewrite(terms)
   }
   attributes(formula) <- NULL
-  list(text = utf8(one_line(formula)), sources = sources, constants = constants,
+  list(text = utf8(in_utf8(one_line(formula))), sources = sources, constants = constants,
        predictors = intersect(names(sources), unlist(lapply(rewritten[-1], all.vars))),
        renamed = !identical(rewritten, variables))
 }
@@ -77,7 +69,7 @@ outside_of <- function(newdata, terms) {
     unlist(lapply(as.list(part)[if (identical(part[[1]], quote(`$`))) 2 else -1], names_in))
   }
   variables <- as.list(attr(stats::delete.response(terms), "variables"))[-1]
-  is_outside <- function(used) length(used) > 0 && !any(used %in% names(newdata))
+  is_outside <- function(used) length(used) > 0 && !any(used %in% symbols_of(newdata))
   utf8(vapply(Filter(function(part) is_outside(names_in(part)), variables), one_line, ""))
 }
 

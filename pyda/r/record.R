@@ -172,7 +172,7 @@ record_fit <- function(call, fit) {
     }, error = function(error) utf8(conditionMessage(error)))
   }
   known$matrix <- is.null(formula) || needs_matrix(terms)
-  known$second <- second <- second_opinion(call$model, given, fit)
+  known$second <- second <- second_opinion(call$model, given, fit, call$seed)
   if (!is.null(second)) second$result <- describe_fit(second$result)
   searches <- if (!is.null(call$seed)) {
     mve_searches(call$model, given$x, given$grouping, fit, call$seed)

@@ -1,12 +1,36 @@
-# MASS's results, reduced to what pyda compares.
+# What a check and the bridge share: MASS's results and formulas, reduced to what pyda compares.
 
 model_matrix <- function(frame, contrasts) {
   x <- stats::model.matrix(stats::delete.response(attr(frame, "terms")), frame, contrasts)
   x[, colnames(x) != "(Intercept)", drop = FALSE]
 }
 
+# A script may switch to the C locale, in which R writes an accent as an escape.
+in_utf8 <- function(work) {
+  if (Sys.getlocale("LC_CTYPE") == "C") {
+    on.exit(Sys.setlocale("LC_CTYPE", "C"))
+    suppressWarnings(Sys.setlocale("LC_CTYPE", "C.UTF-8"))
+  }
+  work
+}
+
 # addNA() makes NA a level, and so a name.
-utf8 <- function(text) if (!is.null(text)) enc2utf8(replace(as.character(text), is.na(text), "NA"))
+utf8 <- function(text) {
+  if (!is.null(text)) in_utf8(enc2utf8(replace(as.character(text), is.na(text), "NA")))
+}
+
+one_line <- function(expression) paste(trimws(deparse(expression, 500L)), collapse = " ")
+
+functions_in <- function(expression) {
+  if (!is.call(expression)) return(NULL)
+  c(one_line(expression[[1]]), unlist(lapply(as.list(expression)[-1], functions_in)))
+}
+
+# Whether `name`, called from `scope`, is the function of that name in base or stats.
+is_standard <- function(name, scope) {
+  standard <- get0(name, asNamespace("stats"), inherits = FALSE, ifnotfound = baseenv()[[name]])
+  !is.null(standard) && identical(get0(name, scope, mode = "function"), standard)
+}
 
 bare <- function(x) if (!is.null(x)) array(as.double(x), dim(x))
 
@@ -33,13 +57,6 @@ describe_fit <- function(fit) {
   list(prior = as.double(fit$prior), counts = as.double(fit$counts), means = bare(fit$means),
        scaling = bare(fit$scaling), svd = fit$svd, ldet = fit$ldet,
        levels = utf8(rownames(fit$means)), columns = utf8(colnames(fit$means)))
-}
-
-# A fit without the environment of its formula, which can hold a whole workspace.
-portable <- function(fit) {
-  if (is.list(fit) && !is.null(fit$terms)) attr(fit$terms, ".Environment") <- NULL
-  if (is.list(fit) && is.call(fit$call) && utils::object.size(fit$call) > 1e5) fit$call <- NULL
-  fit
 }
 
 versions <- function() {

@@ -95,6 +95,8 @@ keep_to_itself <- function() {
   })
 }
 
+lines_of <- function(code) strsplit(code, "\n", fixed = TRUE)[[1]]
+
 parse_lines <- function(lines, first_line) {
   source <- srcfilecopy("script", lines)
   source$offset <- first_line - 1L
@@ -158,7 +160,7 @@ run_around_syntax_errors <- function(lines, first_line) {
 }
 
 run_code <- function(code, first_line, chosen = TRUE) {
-  lines <- strsplit(code, "\n", fixed = TRUE)[[1]]
+  lines <- lines_of(code)
   parsed <- parse_lines(lines, first_line)
   if (is.expression(parsed)) return(run_parsed(parsed, chosen))
   run_around_syntax_errors(lines, first_line)

@@ -6,8 +6,9 @@ least_tol <- 1e-10
 # The spread of the means along LD1, in thousands of standard deviations.
 reach <- function(fit) fit$svd[1] * sqrt((length(fit$prior) - 1) / fit$N) / 1e3
 
-# `given` holds the arguments of MASS's default method.
-second_opinion <- function(model, given, result) {
+# `given` holds the arguments of MASS's default method. A random fit is repeated from `seed`, and
+# the caller restores the stream.
+second_opinion <- function(model, given, result, seed) {
   fitter <- getExportedValue("MASS", model)
   grouping <- as.factor(given$grouping)
   counts <- table(grouping)
@@ -21,6 +22,7 @@ second_opinion <- function(model, given, result) {
     "far"
   }
   if (is.null(cause)) return(NULL)
+  if (!is.null(seed)) assign(".Random.seed", seed, globalenv())
   prior <- if (is.null(given$prior)) as.vector(counts) else given$prior
   given$prior <- prior[counts > 0] / sum(prior[counts > 0])
   given$grouping <- droplevels(grouping)
@@ -33,7 +35,8 @@ second_opinion <- function(model, given, result) {
 
 # A tiny `tol` may be there for a variable in tiny units, so the units are taken out and put back.
 without_noise <- function(given) {
-  unit <- spread_of(given$x)
+  # A power of two changes no digit, and so no row on the edge of a robust ellipsoid.
+  unit <- 2^round(log2(spread_of(given$x)))
   given$x <- sweep(given$x, 2, unit, "/")
   fit <- do.call(MASS::lda, replace(given, "tol", least_tol))
   if (!is.null(fit$posterior)) return(fit)

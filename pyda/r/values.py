@@ -47,8 +47,12 @@ def _to_r(value: Any) -> Any:
 
 def call(function: str, *arguments: Any) -> Any:
     """Call one of pyda's R functions."""
-    return _functions()[function](*map(_to_r, arguments))
+    functions = _functions()
+    from rpy2.rinterface_lib.openrlib import rlock
+
+    with rlock:  # R must not be entered by two threads at once.
+        return functions[function](*map(_to_r, arguments))
 
 
 def to_python(value: Any) -> RValue:
-    return unserialize(np.array(call("pack", value).memoryview(), np.uint8).tobytes())
+    return unserialize(np.asarray(call("pack", value)).tobytes())

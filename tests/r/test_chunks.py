@@ -11,19 +11,20 @@ def chunks(text):
 
 
 @pytest.mark.parametrize(
-    ("header", "options"),
+    ("header", "options", "label"),
     [
-        ("{r}", ""),
-        ("{R setup}", ""),
-        ("{r a label, eval=FALSE}", "eval=FALSE"),
-        ("{r, eval = n > 1,}", "eval = n > 1"),
-        ("{r eval=F}", "eval=F"),
-        ("{r fig.cap='a, b {c}'}  ", "fig.cap='a, b {c}'"),
-        ("{r 'quoted', eval=F}", "'quoted', eval=F"),
+        ("{r}", "", ""),
+        ("{R setup}", "", "setup"),
+        ("{r a label, eval=FALSE}", "eval=FALSE", "a label"),
+        ("{r, eval = n > 1,}", "eval = n > 1", ""),
+        ("{r eval=F, label='b'}", "eval=F, label='b'", "b"),
+        ("{r ref.label='b'}", "ref.label='b'", ""),
+        ("{r fig.cap='a, b {c}'}  ", "fig.cap='a, b {c}'", ""),
+        ("{r 'quoted', eval=F}", "eval=F", "quoted"),
     ],
 )
-def test_the_label_is_dropped_and_the_options_are_kept(header, options):
-    assert chunks(f"Text\n```{header}\nx\n```") == [Chunk(3, "x", options)]
+def test_a_header_gives_the_options_and_the_label(header, options, label):
+    assert chunks(f"Text\n```{header}\nx\n```") == [Chunk(3, "x", options, label)]
 
 
 def test_other_languages_and_plain_blocks_are_not_code():
@@ -147,7 +148,7 @@ def test_a_written_document_gives_back_its_r_code(blocks):
     lines, expected = ["Title"], []
     for engine, indent, fence, body in blocks:
         if engine in ("r", "R"):
-            expected.append(Chunk(len(lines) + 2, "\n".join(body), "echo=F"))
+            expected.append(Chunk(len(lines) + 2, "\n".join(body), "echo=F", "label"))
         fenced = [f"{fence}{{{engine} label, echo=F}}", *body, fence]
         lines += [indent + line for line in fenced] if engine else body
     assert parse_document(lines).chunks == expected
