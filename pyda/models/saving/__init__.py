@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
 
 import pyda
 from pyda.errors import PydaError, checks_keywords
@@ -21,15 +22,12 @@ def checksum(model: Any) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(model, order="sorted")).hexdigest()
 
 
-def _text(document: dict[str, Any], model: dict[str, Any]) -> bytes:
-    """JSON with a line for each key."""
-
-    def lines(entries: dict[str, Any], indent: bytes) -> list[bytes]:
-        encode = msgspec.json.encode
-        return [b"%s%s: %s" % (indent, encode(k), encode(v)) for k, v in entries.items()]
-
-    head, body = (b",\n".join(lines(*part)) for part in [(document, b" "), (model, b"  ")])
-    return b'{\n%s,\n "model": {\n%s\n }\n}\n' % (head, body)
+def _pieces(entries: dict[str, Any], indent: bytes = b"\n") -> Iterator[bytes]:
+    """JSON with a line for each key of the document and of its model."""
+    for position, (key, value) in enumerate(entries.items()):
+        yield b'%s%s "%s": ' % (b"," if position else b"{", indent, key.encode())
+        yield from _pieces(value, b"\n ") if key == "model" else [msgspec.json.encode(value)]
+    yield indent + b"}"
 
 
 def save(fit: Any, path: FilePath) -> None:
@@ -37,8 +35,9 @@ def save(fit: Any, path: FilePath) -> None:
     try:
         model = write_model(fit)
         read_model(model)  # so that no file is written that would not open
+        model = msgspec.to_builtins(model, enc_hook=np.ndarray.tolist)
         head = {"format": FORMAT, "version": VERSION, "written_by": f"pyda {pyda.__version__}"}
-        text = _text(head | {"checksum": checksum(model)}, model)
+        pieces = [*_pieces(head | {"checksum": checksum(model), "model": model}), b"\n"]
     except (Invalid, UnicodeError, OverflowError) as error:
         raise PydaError(f"cannot save this model: {error}.") from None
     if isinstance(path, str | os.PathLike) and _is_from_r(path):
@@ -47,27 +46,26 @@ def save(fit: Any, path: FilePath) -> None:
             "see pyda.r.to_r()."
         )
     with write_atomically(path) as file:
-        file.write(text)
+        file.writelines(pieces)
 
 
 def _is_from_r(path: FilePath) -> bool:
-    return Path(path).suffix.lower() == ".rds"
+    return os.fspath(path).lower().endswith(".rds")
 
 
 def _parse(content: bytes, path: FilePath) -> dict[str, Any]:
     """The document, if it is one of ours that this release can read."""
-    foreign = PydaError(
-        f"'{path}' is not a saved pyda model. load() reads what fit.save() wrote, and MASS fits "
-        "in .rds files. For a data file use read_data()."
-    )
     try:
         document = msgspec.json.decode(content.decode("utf-8-sig"))
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        if content and f'"{FORMAT}"'.encode() not in content[:100]:
-            raise foreign from None
-        raise Invalid(f"it is cut short or is not valid JSON ({error})") from None
+        if not content or f'"{FORMAT}"'.encode() in content[:100]:
+            raise Invalid(f"it is cut short or is not valid JSON ({error})") from None
+        document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise foreign
+        raise PydaError(
+            f"'{path}' is not a saved pyda model. load() reads what fit.save() wrote, and MASS "
+            "fits in .rds files. For a data file use read_data()."
+        )
     version = document.get("version")
     if type(version) is not int or version < 1:
         raise Invalid("it has no valid 'version'")
@@ -99,7 +97,8 @@ def load(path: FilePath) -> Any:
             from pyda.models.mass import read_mass_fit
 
             return read_mass_fit(path)
-        content = Path(path).expanduser().read_bytes()
+        with open(os.path.expanduser(path), "rb", buffering=0) as file:
+            content = file.read()
     except OSError as error:
         raise PydaError(f"cannot open file '{path}': {error.strerror or error}.") from None
     try:

@@ -1,11 +1,19 @@
-"""The kinds of value in a saved model. Each writes plain JSON, and checks what it reads."""
+"""The kinds of value in a saved model. Each checks what it reads.
+
+What they write is plain JSON, but for the numbers of arrays, which stay in flat NumPy arrays so
+that they can be checked at once.
+"""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
+from types import GenericAlias
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import msgspec
 import numpy as np
 
 # The lengths of named axes. One that is not there yet is set by the first array that has it.
@@ -45,7 +53,8 @@ class Scalar:
         valid = type(value) is self.type and (not self.choices or value in self.choices)
         if valid and self.type in (int, float):
             valid = math.isfinite(value) and self.least <= value <= self.most
-        require(valid, f"cannot be {saved!r:.40}")
+        if not valid:
+            raise Invalid(f"cannot be {saved!r:.40}")
         return value
 
 
@@ -57,8 +66,8 @@ class Array:
     """
 
     axes: str
-    least: float = -math.inf
-    most: float = math.inf
+    least: float = -sys.float_info.max
+    most: float = sys.float_info.max
     type: type = float
     gaps: bool = False
 
@@ -69,40 +78,52 @@ class Array:
             order = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
             if order != sorted(order):
                 saved["order"], value = order, value.transpose(order)
+        # msgspec writes NaN as null, but the checksum must see None too.
         flat: np.ndarray = np.asarray(value, self.type).ravel()
-        if self.gaps:
-            flat = np.where(np.isnan(flat), np.array(None), flat)
-        return saved | {"values": flat.tolist()}
+        cells = np.where(np.isnan(flat), np.array(None), flat).tolist() if self.gaps else flat
+        return saved | {"values": cells}
+
+    @cached_property
+    def _axes(self) -> list[tuple[str, list[str]]]:
+        parts = (axis.rpartition("=") for axis in self.axes.split())
+        return [(alias, names.split("|")) for alias, _, names in parts]
 
     def _shape(self, shape: Any, sizes: Sizes) -> list[int]:
-        axes = self.axes.split()
-        is_shape = _is_list(shape, int) and all(0 <= length < 2**31 for length in shape)
-        require(is_shape and len(shape) == len(axes), "has no valid shape")
-        for axis, length in zip(axes, shape, strict=True):
-            alias, _, names = axis.rpartition("=")
-            allowed = [sizes.setdefault(name, length) for name in names.split("|")]
+        require(type(shape) is list and len(shape) == len(self._axes), "has no valid shape")
+        for (alias, names), length in zip(self._axes, shape, strict=True):
+            require(type(length) is int and 0 <= length < 2**31, "has no valid shape")
+            if length not in [sizes.setdefault(name, length) for name in names]:
+                raise Invalid(f"has shape {shape}, which does not fit the other values")
             sizes[alias] = length
-            require(length in allowed, f"has shape {shape}, which does not fit the other values")
         return shape
+
+    @cached_property
+    def _cells_type(self) -> Any:
+        return GenericAlias(list, self.type | None if self.gaps else self.type)
+
+    def _numbers(self, cells: Any) -> np.ndarray:
+        if not isinstance(cells, np.ndarray):
+            try:
+                cells = np.fromiter(msgspec.convert(cells, self._cells_type), self.type, len(cells))
+            except msgspec.ValidationError:
+                raise Invalid("holds something that is not a number") from None
+        known = cells[~np.isnan(cells)] if self.gaps else cells
+        if known.size and not self.least <= known.min() <= known.max() <= self.most:
+            raise Invalid("holds a number that is out of range")
+        return cells
 
     def read(self, saved: Any, sizes: Sizes) -> np.ndarray:
         is_array = isinstance(saved, dict) and saved.keys() - {"order"} == {"shape", "values"}
         require(is_array, "is not an array")
-        shape, cells = self._shape(saved["shape"], sizes), saved["values"]
-        order = saved.get("order", plain := list(range(len(shape))))
-        require(_is_list(order, int) and sorted(order) == plain, "has no valid order")
-        types = (int, self.type, type(None) if self.gaps else int)
-        require(_is_list(cells, *types), "holds something that is not a number")
-        require(len(cells) == math.prod(shape), f"has {len(cells):,} values for shape {shape}")
-        values: np.ndarray = np.array(cells, self.type)
-        known = values[~np.isnan(values)] if self.gaps else values
-        is_within = np.isfinite(known) & (known >= self.least) & (known <= self.most)
-        require(is_within.all(), "holds a number that is out of range")
+        shape, values = self._shape(saved["shape"], sizes), self._numbers(saved["values"])
+        if len(values) != math.prod(shape):
+            raise Invalid(f"has {len(values):,} values for shape {shape}")
+        if "order" not in saved:
+            return values.reshape(shape)
+        order = saved["order"]
+        is_order = type(order) is list and all(type(axis) is int for axis in order)
+        require(is_order and sorted(order) == list(range(len(shape))), "has no valid order")
         return values.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
-
-
-def _is_list(saved: Any, *types: type) -> bool:
-    return type(saved) is list and set(map(type, saved)).issubset(types)
 
 
 @dataclass(frozen=True)

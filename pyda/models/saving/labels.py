@@ -55,7 +55,7 @@ def _is_plain(label: Any) -> bool:
 
 
 def _write(label: Any) -> Any:
-    if isinstance(label, np.number | np.bool_ | np.str_):
+    if isinstance(label, (np.number, np.bool_, np.str_)):
         label = label.item()
     if _is_plain(label):
         return label
@@ -86,7 +86,7 @@ class Labels:
     def write(self, labels: Sequence[Any]) -> list[Any]:
         saved = [_write(label) for label in labels]
         for label, written in zip(labels, saved, strict=True):
-            if _read(written) is None or _read(written) != label:
+            if (again := _read(written)) is None or again != label:
                 raise PydaError(
                     f"cannot save the class label {label!r:.60}: a file cannot keep this "
                     f"{type(label).__name__}. Make the labels text, numbers or dates, as with "

@@ -61,6 +61,8 @@ def test_messages(load, content, message):
         ("lda", "prior", {"values": [0.2, 0.3, 0.4]}, "does not sum to 1"),
         ("lda", "counts", {"values": [49, -1, 50]}, "'counts' .*out of range"),
         ("lda", "counts", {"values": [49, "49", 50]}, "'counts' .*not a number"),
+        ("lda", "counts", {"values": [49, True, 50]}, "'counts' .*not a number"),
+        ("lda", "counts", {"values": 49}, "'counts' .*not a number"),
         ("lda", "svd", {"values": [1, None]}, "'svd' .*not a number"),
         ("lda", "means", {"shape": [6, 3]}, r"'means' .*shape \[6, 3\]"),
         ("lda", "means", {"values": [1]}, "'means' .*values for shape"),
@@ -104,7 +106,7 @@ def test_changed_bytes_give_an_error_or_the_same_model(load, kind, data):
     )
     with contextlib.suppress(pyda.PydaError):
         changed = load(content[:start] + patch + content[end:])
-        assert write_model(changed) == write_model(load(content))
+        np.testing.assert_equal(write_model(changed), write_model(load(content)))
 
 
 def places(node, path=()):

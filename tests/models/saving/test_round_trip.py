@@ -84,6 +84,14 @@ def test_other_labels_are_refused_and_the_old_file_stays(label, path):
     assert path.read_text() == "old"
 
 
+@pytest.mark.parametrize("number", [np.nan, np.inf, -np.inf])
+def test_a_fit_that_would_not_open_is_not_written(number, path):
+    fit = case("qda")[0]
+    with pytest.raises(pyda.PydaError, match="cannot save .*'ldet' .*out of range"):
+        dataclasses.replace(fit, log_determinants=np.array([0, number, 0])).save(path)
+    assert not path.exists()
+
+
 def test_the_size_does_not_grow_with_the_rows(path):
     pyda.qda("Species ~ .", data=pd.concat([iris] * 100)).save(path)
     assert path.stat().st_size < 4000
