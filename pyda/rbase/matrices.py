@@ -1,19 +1,19 @@
 """R's scale() and mahalanobis()."""
 
 import pickle
-from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pyda.core.parallel import each_block
 from pyda.errors import PydaError, checks_keywords, counted, listing
-from pyda.rbase.arguments import checked_flag
+from pyda.rbase.arguments import as_floats, as_named_vector, as_pandas, checked_flag
 from pyda.rbase.printing import print_matrix, print_vector
 
 _BLOCK_CELLS = 1 << 16
-# In larger blocks BLAS shares each product among threads, which costs more than it saves.
-_PRODUCT_CELLS = 1 << 14
+_NO_LABELS = object()  # Names the columns of an array, whose numbers are only positions.
 
 
 class _PrintsAsScaled:
@@ -62,57 +62,17 @@ class ScaledArray(_PrintsAsScaled, np.ndarray):
     __str__ = __repr__
 
 
-def as_pandas(x: Any) -> Any:
-    """A dict, or an object of polars or Arrow, in pandas. Anything else is left as it is."""
-    if isinstance(x, Mapping):
-        try:
-            return pd.Series(x) if all(map(np.isscalar, x.values())) else pd.DataFrame(x)
-        except ValueError as error:
-            raise PydaError(f"the columns do not make a table: {error}.") from None
-    return x.to_pandas() if hasattr(x, "to_pandas") else x
-
-
-def as_vector(values: Any) -> Any:
-    """`as_pandas`, with a frame of one row or column as a Series, so that it keeps its names."""
-    values = as_pandas(values)
-    if isinstance(values, pd.DataFrame) and 1 in values.shape:
-        return values.iloc[0] if len(values) == 1 else values.iloc[:, 0]
-    return values
-
-
-def _not_numeric(x: pd.DataFrame) -> list[Any]:
-    return [column for column, dtype in x.dtypes.items() if dtype.kind not in "biuf"]
-
-
-def _floats(x: Any, name: str) -> np.ndarray:
-    """`x` as float64, with NaN where it is missing. It may be the caller's own memory."""
-    if isinstance(x, pd.DataFrame):
-        other = _not_numeric(x) and _not_numeric(x.infer_objects())
-        if other and len(x):
-            raise PydaError(f"'{name}' must be numeric. Leave out or convert {listing(other)}.")
-        return x.to_numpy(float)
-    if isinstance(x, pd.Series):
-        x = x.infer_objects() if x.dtype == object else x
-        if x.dtype.kind not in "biuf":
-            raise PydaError(f"'{name}' must be numeric, but it holds {x.dtype}.")
-        return x.to_numpy(float)
-    try:
-        array = np.asanyarray(x)
-        if array.dtype.kind in "biufO" and x is not None:
-            return np.asarray(np.ma.filled(array.astype(float, copy=False), np.nan))
-    except (TypeError, ValueError):
-        pass
-    raise PydaError(f"'{name}' must be numeric, in rows of equal length, not {x!r:.60}.")
-
-
-def _by_name(values: pd.Series | pd.DataFrame, columns: pd.Index, name: str, axis: int = 0) -> Any:
-    labels = values.axes[axis]
-    if (
-        labels.equals(columns)
-        or isinstance(labels, pd.RangeIndex)
-        or isinstance(columns, pd.RangeIndex)
-    ):
-        return values
+def _places(labels: pd.Index, columns: pd.Index, name: str) -> Any:
+    """Where each of `columns` is among `labels`: by name if both have names."""
+    if labels.equals(columns):
+        return slice(None)
+    if isinstance(labels, pd.RangeIndex) or isinstance(columns, pd.RangeIndex):
+        if columns.name is not _NO_LABELS and set(labels) == set(columns):
+            raise PydaError(
+                f"'{name}' is numbered in another order than the columns of 'x', so it could match "
+                "by number or by position. Put both in the same order, or pass an array."
+            )
+        return slice(None)
     if not (labels.is_unique and columns.is_unique):
         raise PydaError(f"'{name}' cannot be matched to repeated column names. Rename the columns.")
     positions = labels.get_indexer(columns)
@@ -121,26 +81,27 @@ def _by_name(values: pd.Series | pd.DataFrame, columns: pd.Index, name: str, axi
             f"'{name}' has no value for {listing(columns[positions < 0])}; it has "
             f"{listing(labels)}. Leave out such columns, or pass an array to match by position."
         )
-    return values.take(positions, axis=axis)
+    return positions
 
 
 def _per_column(values: Any, columns: pd.Index, name: str) -> np.ndarray:
     """One finite number for each column: by name if there are names, else by position."""
-    values = as_vector(values)
+    values = as_named_vector(values)
+    numbers = as_floats(values, name)
     if isinstance(values, pd.Series):
-        values = _by_name(values, columns, name)
-    numbers = _floats(values, name).flatten()
-    if len(numbers) != len(columns):
+        numbers = numbers[_places(values.index, columns, name)]
+    if not numbers.size == max(numbers.shape, default=1) == len(columns):
         raise PydaError(
             f"length of '{name}' must equal the number of columns of 'x': "
-            f"{len(columns)}, not {len(numbers)}."
+            f"{len(columns)}, not {' x '.join(map(str, numbers.shape)) or 1}."
         )
+    numbers = numbers.flatten()
     _refuse(~np.isfinite(numbers), columns, f"'{name}' is missing or infinite for {{}}.")
     return numbers
 
 
 def _refuse(is_bad: np.ndarray, columns: pd.Index, message: str) -> None:
-    if is_bad.any():
+    if np.count_nonzero(is_bad):
         noun = "column" if is_bad.sum() == 1 else "columns"
         raise PydaError(message.format(f"{noun} {listing(columns[is_bad])}"))
 
@@ -148,12 +109,13 @@ def _refuse(is_bad: np.ndarray, columns: pd.Index, message: str) -> None:
 def _columns_of(x: Any, values: np.ndarray) -> pd.Index:
     if values.ndim != 2 or not values.shape[1]:
         raise PydaError(f"'x' must have rows and columns, not the shape {values.shape}.")
-    return x.columns if isinstance(x, pd.DataFrame) else pd.RangeIndex(values.shape[1])
+    if isinstance(x, pd.DataFrame):
+        return x.columns
+    return pd.RangeIndex(values.shape[1], name=_NO_LABELS)
 
 
-def _row_blocks(values: np.ndarray, cells: int = _BLOCK_CELLS) -> list[slice]:
-    step = max(cells // values.shape[1], 256)
-    return [slice(start, start + step) for start in range(0, len(values), step)]
+def _block_rows(values: np.ndarray) -> int:
+    return max(_BLOCK_CELLS // values.shape[1], 256)
 
 
 def _moments(values: np.ndarray, columns: pd.Index, center: Any) -> tuple[Any, np.ndarray]:
@@ -163,7 +125,8 @@ def _moments(values: np.ndarray, columns: pd.Index, center: Any) -> tuple[Any, n
     origin = values[0] if len(values) else mean.copy()
     if np.isnan(origin).any():
         origin = np.nan_to_num(np.fmax.reduce(values), posinf=0, neginf=0)
-    for rows in _row_blocks(values):
+    for start in range(0, len(values), step := _block_rows(values)):
+        rows = slice(start, start + step)
         block = np.subtract(values[rows].T, origin[:, None], order="C")
         size, total, gaps = block.shape[1], block.sum(1), None
         if not np.isfinite(total).all():
@@ -214,7 +177,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> ScaledFrame | Scaled
     """
     x = as_pandas(x)
     x = x.to_frame() if isinstance(x, pd.Series) else x
-    values = _floats(x, "x")
+    values = as_floats(x, "x")
     values = values[:, None] if values.ndim == 1 else values
     columns = _columns_of(x, values)
     center, scale = _option(center, columns, "center"), _option(scale, columns, "scale")
@@ -228,10 +191,13 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> ScaledFrame | Scaled
     if scale is not None:
         _refuse(scale == 0, columns, "cannot rescale constant {}. Leave out what does not vary.")
     scaled = np.empty_like(values)
-    for rows in _row_blocks(values):
+
+    def rescale(rows: slice) -> None:
         block = np.subtract(values[rows], 0 if center is None else center, out=scaled[rows])
         if scale is not None:
             block /= scale
+
+    each_block(rescale, len(values), _block_rows(values), values.size)
     result: Any = scaled.view(ScaledArray)
     if isinstance(x, pd.DataFrame):
         result = ScaledFrame(scaled, x.index, columns, copy=False)
@@ -240,36 +206,43 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> ScaledFrame | Scaled
     return result
 
 
-def _whitener(cov: Any, columns: pd.Index, inverted: bool) -> np.ndarray:
-    """A matrix W for which |W (x - center)|^2 is the squared distance."""
-    matrix = np.atleast_2d(_floats(cov, "cov"))
+def _covariance(cov: Any, columns: pd.Index) -> np.ndarray:
+    """`cov` as a finite matrix, in the order of `columns`."""
+    matrix = np.atleast_2d(as_floats(cov, "cov"))
     if matrix.shape != (len(columns),) * 2:
         raise PydaError(
             f"non-conformable arguments: 'x' has {counted(len(columns), 'column')}, "
             f"but 'cov' is {' x '.join(map(str, matrix.shape))}."
         )
     if isinstance(cov, pd.DataFrame):
-        if isinstance(cov.index, pd.RangeIndex):
-            cov = cov.set_axis(cov.columns)
-        matrix = _floats(_by_name(_by_name(cov, columns, "cov"), columns, "cov", 1), "cov")
+        rows = cov.columns if isinstance(cov.index, pd.RangeIndex) else cov.index
+        matrix = matrix[_places(rows, columns, "cov")][:, _places(cov.columns, columns, "cov")]
     _refuse(~np.isfinite(matrix).all(0), columns, "'cov' is missing or infinite for {}.")
-    variances = matrix.diagonal()
+    return matrix
+
+
+def _whitener(cov: np.ndarray, columns: pd.Index, inverted: bool) -> np.ndarray:
+    """A matrix W for which |W (x - center)|^2 is the squared distance."""
+    variances = cov.diagonal()
+    is_flat = variances <= 0
     if not inverted:
-        _refuse(variances <= 0, columns, "system is singular: no variance in {}. Leave it out.")
+        _refuse(is_flat, columns, "system is singular: no variance in {}. Leave it out.")
     # As correlations, so that the units of the columns cannot make the matrix look singular.
-    spread = np.sqrt(np.where(variances > 0, variances, 1))
-    matrix = matrix / spread / spread[:, None]
-    roots, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
-    noise = abs(roots[-1]) * len(roots) * np.finfo(float).eps
-    if np.abs(matrix - matrix.T).max() > 1e-6 or roots[0] < -1e3 * noise:
+    spread = np.sqrt(np.where(is_flat, 1, variances))
+    matrix = cov / spread / spread[:, None]
+    skew = matrix - matrix.T
+    roots, vectors = np.linalg.eigh(matrix - skew / 2)
+    noise = abs(roots[-1]) * len(roots) * 2.0**-52
+    if skew.max() > 1e-6 or roots[0] < -1e3 * noise:
         raise PydaError("'cov' is not a covariance matrix: it must be symmetric positive definite.")
     if inverted:
         return (vectors * np.sqrt(np.maximum(roots, 0))).T * spread
-    _refuse(
-        (np.abs(vectors[:, roots <= noise]) > 1e-6).any(1),
-        columns,
-        "system is computationally singular: {} are collinear. Leave one of them out.",
-    )
+    if roots[0] <= noise:
+        _refuse(
+            (np.abs(vectors[:, roots <= noise]) > 1e-6).any(1),
+            columns,
+            "system is computationally singular: {} are collinear. Leave one of them out.",
+        )
     return (vectors / np.sqrt(roots)).T / spread
 
 
@@ -293,28 +266,31 @@ def mahalanobis(x: Any, center: Any, cov: Any, inverted: bool = False) -> Any:
         A Series for a data frame, a float for one point. NaN for a row with a missing value.
     """
     x, cov = as_pandas(x), as_pandas(cov)
-    values = np.atleast_1d(_floats(x, "x"))
-    is_point = values.ndim == 1 and (len(values) == 1 or _floats(cov, "cov").size > 1)
+    values = np.atleast_1d(as_floats(x, "x"))
+    is_point = values.ndim == 1 and (len(values) == 1 or as_floats(cov, "cov").size > 1)
     if values.ndim == 1:
         values = values[None] if is_point else values[:, None]
     columns = _columns_of(x, values)
     if is_point and isinstance(x, pd.Series) and len(x) > 1:
         columns = x.index
-    if isinstance(cov, pd.DataFrame) and isinstance(columns, pd.RangeIndex):
+    is_numbered = isinstance(columns, pd.RangeIndex)
+    if is_numbered and isinstance(cov, pd.DataFrame) and cov.shape[1] == len(columns):
         # Without names on x, cov's own order is the one that the centre must follow.
-        columns = cov.columns if len(cov.columns) == len(columns) else columns
-    whitener = _whitener(cov, columns, checked_flag("inverted", inverted))
-    center = [center] * len(columns) if isinstance(center, int | float) else center
+        columns = cov.columns[_places(cov.columns, columns, "cov")]
+    whitener = _whitener(_covariance(cov, columns), columns, checked_flag("inverted", inverted))
+    center = [center] * len(columns) if isinstance(center, Real) else center
     middle = _per_column(center, columns, "center")
-    distances, blocks = np.empty(len(values)), _row_blocks(values, _PRODUCT_CELLS)
-    # A whole block of centres subtracts faster than one short row that is broadcast.
-    middles = np.full_like(values[blocks[0]] if blocks else values, middle)
-    with np.errstate(invalid="ignore", over="ignore"):
-        for rows in blocks:
-            white = whitener @ (values[rows] - middles[: len(values[rows])]).T
-            np.einsum("ij,ij->j", white, white, out=distances[rows])
-    lost = np.flatnonzero(np.isnan(distances))
-    distances[lost[~np.isnan(values[lost]).any(1)]] = np.inf
+    distances = np.empty(len(values))
+
+    def measure(rows: slice) -> None:
+        white = whitener @ np.subtract(values[rows].T, middle[:, None], order="C")
+        np.einsum("ij,ij->j", white, white, out=distances[rows])
+
+    each_block(measure, len(values), _block_rows(values), values.size)
+    # An infinite value makes NaN too, but its row is not missing.
+    if len(lost := np.isnan(distances).nonzero()[0]):
+        distances[lost[~np.isnan(values[lost]).any(1)]] = np.inf
     if is_point:
         return float(distances[0])
-    return pd.Series(distances, x.index) if isinstance(x, pd.Series | pd.DataFrame) else distances
+    is_labelled = isinstance(x, pd.Series | pd.DataFrame)
+    return pd.Series(distances, x.index, copy=False) if is_labelled else distances

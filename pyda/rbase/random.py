@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyda.errors import PydaError, checks_keywords, counted, listing, warn
 from pyda.limits import require_memory
-from pyda.rbase.arguments import checked_flag
-from pyda.rbase.levels import factorize, sort_levels
-from pyda.rbase.matrices import as_pandas, as_vector
+from pyda.rbase.arguments import as_floats, as_named_vector, as_pandas, checked_flag
+from pyda.rbase.levels import factorize, is_factor, sort_levels
 from pyda.rbase.stream import RandomStream, current_stream
 
 __all__ = [
@@ -49,10 +48,7 @@ def _require_room(draws: int, copies: int) -> None:
 
 
 def _numbers(name: str, values: Any) -> NDArray[np.float64]:
-    try:
-        array = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise PydaError(f"invalid '{name}' argument: {values!r:.40} is not numeric.") from None
+    array = as_floats(values, name)
     if not array.size:
         raise PydaError(f"invalid '{name}' argument: it is empty.")
     if not np.isfinite(array).all():
@@ -214,7 +210,11 @@ def mvrnorm(
 
     if mu is None or Sigma is None:
         raise PydaError("mvrnorm() needs both the mean 'mu' and the covariance matrix 'Sigma'.")
-    mu, Sigma, empirical = as_vector(mu), as_pandas(Sigma), checked_flag("empirical", empirical)
+    mu, Sigma, empirical = (
+        as_named_vector(mu),
+        as_pandas(Sigma),
+        checked_flag("empirical", empirical),
+    )
     names = mu.index if isinstance(mu, pd.Series) else getattr(Sigma, "columns", None)
     if names is not None and isinstance(Sigma, pd.DataFrame) and set(names) == set(Sigma.columns):
         Sigma = Sigma.set_axis(Sigma.columns).loc[names, names] if names.is_unique else Sigma
@@ -252,9 +252,8 @@ def _strata(y: Any, groups: int) -> list[NDArray[np.int64]]:
         raise PydaError(
             f"y is missing at position {listing(np.flatnonzero(codes < 0))}. Drop those rows first."
         )
-    dtype = str(getattr(y, "dtypes", getattr(y, "dtype", ""))).lower()
-    is_factor = "categor" in dtype or "enum" in dtype
-    is_numeric = not is_factor and np.asarray(levels).dtype.kind in "iuf"
+    has_levels = is_factor(y)
+    is_numeric = not has_levels and np.asarray(levels).dtype.kind in "iuf"
     if is_numeric:
         values = _numbers("y", np.asarray(levels)[codes])
         breaks = np.unique(np.quantile(values, np.linspace(0, 1, min(groups, len(values)))))
@@ -263,7 +262,7 @@ def _strata(y: Any, groups: int) -> list[NDArray[np.int64]]:
     if not is_numeric and (single := [levels[k] for k in np.flatnonzero(counts == 1)]):
         warn(f"Some classes have a single record ({listing(single)}): it is always selected.")
     strata = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
-    if is_factor and np.count_nonzero(counts) < len(levels):
+    if has_levels and np.count_nonzero(counts) < len(levels):
         # In dropping an unused level caret also sorts the others, as text.
         by_name = {str(level): rows for level, rows in zip(levels, strata, strict=False)}
         strata = [by_name[name] for name in sort_levels(by_name)]

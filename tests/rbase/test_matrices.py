@@ -61,6 +61,7 @@ def test_mahalanobis_of_one_variable_and_of_odd_rows():
 
 
 COLLINEAR = X.assign(twice=2 * X["Petal.Width"])
+NUMBERED = pd.DataFrame(X.to_numpy())
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,10 @@ COLLINEAR = X.assign(twice=2 * X["Petal.Width"])
     [
         (lambda: scale(IRIS), "must be numeric.*'Species'"),
         (lambda: scale(["a", "b"]), "must be numeric"),
+        (lambda: scale(np.array(["1", "2"], object)), "must be numeric"),
+        (lambda: scale(X, [[1, 2], [3, 4]]), "4, not 2 x 2"),
+        (lambda: scale(NUMBERED[[1, 0, 2, 3]], NUMBERED.mean()), "numbered in another order"),
+        (lambda: mahalanobis(NUMBERED, 0, NUMBERED.iloc[:, ::-1].cov()), "in another order"),
         (lambda: scale(X.assign(k=0.1)), "constant column 'k'"),
         (lambda: scale(X.assign(k=np.inf)), "infinite values in column 'k'"),
         (lambda: scale(X.assign(k=np.nan)), "no values to learn from in column 'k'"),
@@ -97,3 +102,16 @@ def test_numbers_held_as_objects_are_numbers():
 def test_values_whose_squares_lose_digits_are_refused():
     with pytest.raises(PydaError, match="too large or small to square"):
         scale([1e-160, 2e-160, 4e-160])
+
+
+def test_rows_that_threads_share():
+    x = np.random.default_rng(0).normal(5, 2, (70_001, 9))
+    centred, cov = x - x.mean(0), np.cov(x.T)
+    assert_allclose(scale(x), centred / x.std(0, ddof=1), atol=1e-12)
+    assert_allclose(mahalanobis(x, x.mean(0), cov), (centred @ np.linalg.inv(cov) * centred).sum(1))
+
+
+def test_an_array_takes_numbered_columns_by_position():
+    part = NUMBERED[[1, 0, 3, 2]]
+    assert_allclose(scale(part.to_numpy(), part.mean(), part.std()), scale(part), atol=1e-13)
+    assert mahalanobis(part.to_numpy(), part.mean(), part.cov()).sum() == pytest.approx(149 * 4)

@@ -95,7 +95,7 @@ def test_empirical_moments_are_exact_and_matched_by_name():
         ("runif", [3, 2, 1], "'min' must not exceed"),
         ("rnorm", [3, [0, np.nan]], "'mean'.*position 1"),
         ("rnorm", [3, 0, [1, -1]], "'sd' must not be negative"),
-        ("rnorm", [3, "a"], "not numeric"),
+        ("rnorm", [3, "a"], "'mean' must be numeric"),
         ("sample", [5, 6], "larger than the population"),
         ("sample", [{1, 2}], "a count or a sequence"),
         ("sample", [[], 1, True], "nothing to sample"),
@@ -158,3 +158,12 @@ def test_mvrnorm_matches_the_names_of_any_frame():
         ({"b": 0, "a": 7}, pl.DataFrame(sigma)),
     ]:
         assert_allclose(pyda.mvrnorm(5, mu, Sigma)["a"], 7, atol=1e-4)
+
+
+def test_only_its_type_makes_y_a_factor():
+    numbers = np.arange(40.0)
+    expected = pyda.create_data_partition(numbers)
+    pyda.set_seed(1)
+    assert_array_equal(pyda.create_data_partition(pd.DataFrame({"category": numbers})), expected)
+    codes = pa.array(np.arange(30) // 3).dictionary_encode()
+    assert_array_equal(np.bincount(pyda.create_data_partition(codes) // 3), [2] * 10)
