@@ -52,7 +52,7 @@ def test_interleaved_draws(seed):
 
 def test_long_runs():
     assert_array_equal(pyda.runif(100_001), r("runif(100001)"))
-    assert_allclose(pyda.rnorm(100_001), r("rnorm(100001)"), rtol=1e-14)
+    assert_allclose(pyda.rnorm(300_001), r("rnorm(300001)"), rtol=1e-14)
 
 
 def test_parameters_recycle_and_zero_spread_draws_nothing():
@@ -88,6 +88,13 @@ def test_sample(either_kind, replace):
     ]:  # fmt: skip
         expected = r(f"sample({n}, {size}, {str(replace).upper()})")
         assert_array_equal(pyda.sample(n, size, replace) + 1, expected, f"{size} of {n}")
+
+
+def test_samples_that_cross_a_power_of_two():
+    for power in (9, 10, 15, 16, 17):
+        for above, size in [(1, 402), (3, 500), (400, 401), (401, 401), (402, 900), (300, 512)]:
+            n = 2**power + above
+            assert_array_equal(pyda.sample(n, size) + 1, r(f"sample({n}, {size})"))
 
 
 @pytest.mark.parametrize("name", WEIGHTS)

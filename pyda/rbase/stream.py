@@ -3,6 +3,7 @@
 import math
 import secrets
 import threading
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -11,18 +12,25 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from pyda.core.parallel import each_block
 from pyda.errors import PydaError, match_arg
 from pyda.rbase import urns
 
 # The first element of .Random.seed, for Mersenne-Twister with normals by inversion.
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}
 _LARGEST_INTEGER = 2**31 - 1
+_FOR_ZERO = 0.5 / (2**32 - 1)  # R never draws 0.
 _HASH_ABOVE = 10**7
 _FEW = 400  # Up to here a Python loop beats array operations.
 _BLOCK = 1 << 15  # Draws that stay in the cache.
 # Step i of the generator s -> 69069 s + 1 that expands a seed is POWERS[i] s + OFFSETS[i].
 _POWERS = np.cumprod(np.full(675, 69069), dtype=np.uint32)
 _OFFSETS = np.cumsum(_POWERS, dtype=np.uint32) - _POWERS + np.uint32(1)
+
+
+def _width(bits: int) -> int:
+    """How many words R takes for an integer of `bits` random bits."""
+    return bits // 16 + 1
 
 
 def _joined(words: np.ndarray, bits: int) -> NDArray[np.int64]:
@@ -51,6 +59,20 @@ def _accepted(fits: np.ndarray, width: int) -> tuple[np.ndarray, int]:
             position += 1
         position += width
     return np.array(accepted, np.int64), position
+
+
+def _below_falling_limit(candidates: np.ndarray, limit: int) -> np.ndarray:
+    """The places of the candidates below a limit that falls by one after each that is."""
+    accepted = candidates <= limit - len(candidates)
+    # Only a candidate close to the limit depends on how many were accepted before it.
+    close = (accepted ^ (candidates < limit)).nonzero()[0]
+    room = limit - candidates[close] - accepted.nonzero()[0].searchsorted(close)
+    # Each verdict depends only on earlier ones, so repeating them all settles on the true ones.
+    verdicts = room > 0
+    while np.count_nonzero(changed := verdicts ^ (verdicts.cumsum() - verdicts < room)):
+        verdicts ^= changed
+    accepted[close] = verdicts
+    return accepted.nonzero()[0]
 
 
 class RandomStream:
@@ -127,8 +149,7 @@ class RandomStream:
             for start in range(0, count, _BLOCK):
                 block = draws[start : start + _BLOCK]
                 np.multiply(self._words(len(block)), 2.0**-32, out=block)
-                if not block.all():
-                    block[block == 0] = 0.5 / (2**32 - 1)
+                np.maximum(block, _FOR_ZERO, out=block)
         return draws
 
     def normal(self, count: int) -> NDArray[np.float64]:
@@ -140,7 +161,8 @@ class RandomStream:
             for start in range(0, count, _BLOCK):
                 block = draws[start : start + _BLOCK]
                 pairs = self.uniform(2 * len(block))
-                ndtri((np.floor(pairs[::2] * 2**27) + pairs[1::2]) * 2.0**-27, out=block)
+                np.multiply(np.floor(pairs[::2] * 2**27) + pairs[1::2], 2.0**-27, out=block)
+        each_block(lambda part: ndtri(draws[part], out=draws[part]), count, _BLOCK, 4 * count)
         return draws
 
     def sample(
@@ -152,7 +174,7 @@ class RandomStream:
             return np.empty(0, np.int64)
         with self.lock:
             if prob is not None and replace and urns.suits_alias(prob):
-                return urns.by_alias(prob, *self._cells(n, size))
+                return urns.by_alias(prob, self._cells(n, size))
             if prob is not None:
                 return urns.weighted(prob, self.uniform(size), replace)
             if replace or size == 1:
@@ -161,27 +183,24 @@ class RandomStream:
                 return self._distinct_below(n, size)
             return urns.take_slots(n, self._below_shrinking(n, size))
 
-    def _bits(self, bits: int, count: int) -> NDArray[np.int64]:
-        """Integers of `bits` random bits, from as many words as R takes."""
-        width = bits // 16 + 1
-        return _joined(self._words(count * width).reshape(count, width), bits)
+    def _topped_up(self, words: np.ndarray, count: int) -> NDArray[np.int64]:
+        """At least `count` words, starting with those left over."""
+        return np.concatenate([words, self._words(max(count - len(words), 0))])
 
-    def _cells(self, n: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Integers below `n`, each with a uniform."""
+    def _cells(self, n: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of integers below `n`, each with a uniform."""
         if self.sample_kind == "Rounding":
             points = n * self.uniform(size)
-            return points.astype(np.int64), points % 1
+            yield points.astype(np.int64), points % 1
+            return
         bits = (n - 1).bit_length()
-        width = bits // 16 + 1
-        words, cells, uniforms = np.empty(0, np.int64), [], []
+        width, words = _width(bits), np.empty(0, np.int64)
         while size:
-            words = np.append(words, self._words(min(size, _BLOCK) * (width + 1) - len(words)))
+            words = self._topped_up(words, min(size, _BLOCK) * (width + 1))
             candidates = _joined(sliding_window_view(words[:-1], width), bits)
             starts, position = _accepted(candidates < n, width)
-            cells.append(candidates[starts])
-            uniforms.append(words[starts + width] * 2.0**-32)
+            yield candidates.take(starts), words[width:].take(starts) * 2.0**-32
             words, size = words[position:], size - len(starts)
-        return np.concatenate(cells), np.concatenate(uniforms)
 
     def _below(self, n: int, size: int) -> NDArray[np.int64]:
         """Independent integers below `n`."""
@@ -193,7 +212,8 @@ class RandomStream:
         bits, kept = math.ceil(math.log2(n)), []
         # Never more candidates than are still needed, so that the stream ends where R's does.
         while size:
-            candidates = self._bits(bits, min(size, _BLOCK))
+            words = self._words(min(size, _BLOCK) * _width(bits))
+            candidates = _joined(words.reshape(-1, _width(bits)), bits)
             kept.append(candidates.compress(candidates < n))
             size -= len(kept[-1])
         return np.concatenate(kept)
@@ -209,27 +229,25 @@ class RandomStream:
         """One integer below each of n, n - 1, n - 2, ..."""
         if self.sample_kind == "Rounding":
             return (np.arange(n, n - size, -1) * self.uniform(size)).astype(np.int64)
-        stop, kept = n - size, []
+        stop, kept, words = n - size, [], np.empty(0, np.int64)
         while n > stop and (n > 2**15 or n - stop > _FEW):
             bits = (n - 1).bit_length()
-            candidates = self._bits(bits, min(n - stop, n - 2 ** (bits - 1), 16 * math.isqrt(n)))
-            # Only a candidate close to the limit depends on how many were accepted before it.
-            accepted = candidates <= n - len(candidates)
-            close = np.flatnonzero(~accepted & (candidates < n))
-            room = n - np.cumsum(accepted)[close] - candidates[close]
-            late = 0
-            for position, spare in zip(close.tolist(), room.tolist(), strict=True):
-                if late < spare:
-                    accepted[position] = True
-                    late += 1
-            kept.append(candidates.compress(accepted))
-            n -= len(kept[-1])
-        last = []
+            width, alike = _width(bits), min(n - stop, n - 2 ** (bits - 1))
+            # Words that the `alike` draws of this many bits leave over go to the next ones.
+            count = min(max(alike, (n - stop) // width), 32 * math.isqrt(n))
+            words = self._topped_up(words, count * width)
+            candidates = _joined(words[: count * width].reshape(count, width), bits)
+            places = _below_falling_limit(candidates, n)[:alike]
+            kept.append(candidates.take(places))
+            used = places[-1] + 1 if len(places) == alike else count
+            words, n = words[used * width :], n - len(places)
+        last, halves = [], (words >> 16).tolist()
         while n > stop:
-            for half in (self._words(n - stop) >> 16).tolist():
+            for half in halves or (self._words(n - stop) >> 16).tolist():
                 if (candidate := half & (1 << (n - 1).bit_length()) - 1) < n:
                     last.append(candidate)
                     n -= 1
+            halves.clear()
         return np.concatenate([*kept, np.array(last, np.int64)])
 
 

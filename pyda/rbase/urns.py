@@ -1,5 +1,7 @@
 """Which items a run of random numbers picks, by the schemes that R's sample() uses."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -88,8 +90,11 @@ def suits_alias(prob: np.ndarray) -> bool:
     return bool(np.count_nonzero(len(prob) * prob > 0.1) > _ALIAS_ABOVE)
 
 
-def by_alias(prob: np.ndarray, cells: np.ndarray, uniforms: np.ndarray) -> NDArray[np.int64]:
-    """Walker's method: n equal cells, each shared by its own item and at most one other."""
+def by_alias(prob: np.ndarray, draws: Iterable[tuple[np.ndarray, np.ndarray]]) -> NDArray[np.int64]:
+    """Walker's method: n equal cells, each shared by its own item and at most one other.
+
+    `draws` are blocks of cells, and of the uniforms that choose within them.
+    """
     n = len(prob)
     scaled = prob * n
     queue = np.flatnonzero(scaled < 1).tolist()
@@ -102,4 +107,7 @@ def by_alias(prob: np.ndarray, cells: np.ndarray, uniforms: np.ndarray) -> NDArr
         share[donor] += share[cell] - 1
         if share[donor] < 1:
             queue.append(donors.pop())
-    return np.where(uniforms < np.array(share)[cells], cells, np.array(alias)[cells])
+    shares, owners = np.array(share), np.column_stack([np.arange(n), alias])
+    return np.concatenate(
+        [owners.take(2 * cells + (uniforms >= shares.take(cells))) for cells, uniforms in draws]
+    )
