@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyda.errors import PydaError, checks_keywords, listing, match_arg, reject_keywords
+from pyda.rbase.arguments import as_floats
 from pyda.rbase.display import Section, sections_html
 from pyda.rbase.format import format_numbers, label_text, printed_labels
 from pyda.rbase.levels import code_type, factorize, level_positions
@@ -23,7 +24,7 @@ from pyda.rbase.printing import (
     rows_shown,
 )
 
-_MOST_CELLS = 2**28
+_MOST_CELLS, _MOST_FACTORS = 2**28, 28
 
 
 class _PrintsAsTable:
@@ -104,7 +105,7 @@ def _parts(t: pd.Series | pd.DataFrame) -> tuple[np.ndarray, list[pd.Index]] | N
                 return None
             axes += factors
         else:
-            axes.append(axis)
+            axes.append(axis.view())
     return (
         (cells.reshape([len(axis) for axis in axes]), axes) if cells.dtype.kind in "biuf" else None
     )
@@ -142,10 +143,12 @@ def _named_factors(unnamed: tuple[Any, ...], named: dict[str, Any]) -> list[tupl
     reject_keywords("table", options, ("exclude", "useNA", "dnn"))
     factors: list[tuple[Any, Any]] = []
     for name, values in [*((None, values) for values in unnamed), *named.items()]:
-        if isinstance(values, pd.DataFrame | Mapping) and name is None:
+        if name is None and isinstance(values, pd.DataFrame | Mapping):
             factors += values.items()
-        elif hasattr(type(values), "get_columns") and name is None:
-            factors += [(column.name, column) for column in values.get_columns()]
+        elif name is None and hasattr(type(values), "get_columns"):  # polars
+            factors += zip(values.columns, values.get_columns(), strict=True)
+        elif name is None and hasattr(type(values), "column_names"):  # Arrow
+            factors += zip(values.column_names, values.columns, strict=True)
         else:
             factors.append((name, values))
     if not factors:
@@ -156,17 +159,18 @@ def _named_factors(unnamed: tuple[Any, ...], named: dict[str, Any]) -> list[tupl
 def _count(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
     """Counts of each combination. The first place on every dimension is for missing labels."""
     shape = [size + 1 for size in sizes]
-    if math.prod(shape) > _MOST_CELLS:
+    cells = math.prod(shape)
+    if cells > _MOST_CELLS or len(shape) > _MOST_FACTORS:
         raise PydaError(
             f"attempt to make a table of {' x '.join(f'{size:,}' for size in sizes)} cells. "
             "Tabulate classes, not measurements: bin those first, as with pandas.cut()."
         )
-    cell = np.zeros(len(codes[0]), code_type(math.prod(shape)))
-    for column, size in zip(codes, shape, strict=True):
+    cell = np.add(codes[0], 1, dtype=np.promote_types(codes[0].dtype, code_type(cells)))
+    for column, size in zip(codes[1:], shape[1:], strict=True):
         cell *= size
         cell += column
         cell += 1
-    return np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
+    return np.bincount(cell, minlength=cells).reshape(shape)
 
 
 def _without(exclude: Any, counts: np.ndarray, dimension: int, levels: Any) -> tuple[Any, Any]:
@@ -201,6 +205,7 @@ def table(
     """
     if not pd.api.types.is_list_like(exclude):
         exclude = [] if exclude is None else [exclude]
+    exclude = list(exclude)
     excluded = [label for label in exclude if not pd.isna(label)]
     if useNA is None:
         useNA = "no" if len(excluded) < len(exclude) else "ifany"
@@ -227,9 +232,9 @@ def table(
             counts = np.roll(counts, -1, dimension)
             axes.append(pd.Index([*found, np.nan], dtype=object, name=name or None))
         else:
-            counts = counts.take(np.arange(1, len(found) + 1), dimension)
+            counts = counts[(slice(None),) * dimension + (slice(1, None),)]
             axes.append(_axis(found, name))
-    return _labelled(counts, axes)
+    return _labelled(counts.copy(), axes)
 
 
 def _table_parts(t: Any, function: str) -> tuple[np.ndarray, list[pd.Index]]:
@@ -237,7 +242,7 @@ def _table_parts(t: Any, function: str) -> tuple[np.ndarray, list[pd.Index]]:
         parts = _parts(t)
     else:
         try:
-            cells = np.asarray(t)
+            cells = as_floats(t, "x") if np.ma.is_masked(t) else np.asarray(t)
         except ValueError:
             raise PydaError(f"{function}() needs rows of equal length.") from None
         is_table = cells.ndim and cells.dtype.kind in "biuf"
@@ -288,7 +293,7 @@ def prop_table(x: Any, margin: Any = None) -> Any:
     kept = [] if margin is None else _dimensions(margin, axes)
     summed = tuple(dimension for dimension in range(cells.ndim) if dimension not in kept)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shares = cells / cells.sum(summed, keepdims=True)
+        shares = cells / np.add.reduce(cells, summed, float, keepdims=True)
     return _labelled(shares, axes) if isinstance(x, pd.Series | pd.DataFrame) else shares
 
 

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from pyda import PydaError, addmargins, prop_table, table
@@ -25,6 +26,7 @@ def test_every_way_to_name_the_dimensions(t):
         table(columns),
         table(pd.DataFrame(columns)),
         table(pl.DataFrame(columns)),
+        table(pa.table(columns)),
         Table.from_counts([[1, 1], [1, 2]], "ab", "ab", ["truth", "guess"]),
         pickle.loads(pickle.dumps(t)),
     ):
@@ -56,7 +58,7 @@ def test_one_way_keeps_label_types_and_unused_levels():
 
 def test_tables_do_not_share_their_names(t):
     other = table(TRUTH, GUESS)
-    other.index.name = "changed"
+    other.index.name = prop_table(t).index.name = addmargins(t, 1).columns.name = "changed"
     assert str(t) == TEXT
     assert table(TRUTH).index.name is None
 
@@ -109,3 +111,12 @@ def test_bad_input(call, message):
 
 def test_exclude_names_levels_and_is_no_factor():
     assert table([1, 2, 3], exclude=[1, 2, 4]).to_dict() == {3: 1}
+
+
+def test_categories_that_r_cannot_tell_apart_are_one_level():
+    assert table(pd.Categorical([0.3, 0.1 + 0.2])).tolist() == [2]
+
+
+def test_shares_leave_out_nothing_and_do_not_overflow():
+    assert prop_table(np.array([6e4, 6e4], np.float16)).tolist() == [0.5, 0.5]
+    assert np.isnan(prop_table(np.ma.masked_equal([1, 9], 9))).all()
