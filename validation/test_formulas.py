@@ -164,6 +164,13 @@ def test_round_breaks_ties_as_r_does(digits):
     np.testing.assert_allclose(np.ravel(ours), r(f"round(x, {digits})", x=x), rtol=1e-14)
 
 
+@pytest.mark.parametrize("choices", ['"NA"', "NA", 'c("a", NA)', 'c("a", "NA")'])
+def test_the_text_na_is_not_a_missing_value(choices):
+    frame = as_frame({"f": ["a", "NA", None]})
+    ours = learn_formula(f"~ I(f %in% {choices})", frame).matrix(frame)
+    np.testing.assert_array_equal(np.ravel(ours), r(f'c("a", "NA", NA) %in% {choices}'))
+
+
 def test_levels_match_by_text():
     train = pd.DataFrame({"f": pd.Categorical(["0", "1", "2"] * 2)})
     expected = r(

@@ -53,9 +53,8 @@ def common_design(first: Design, second: Design) -> Design:
     codings = {}
     for key in ours.codings | theirs.codings:
         one, two = ours.codings.get(key), theirs.codings.get(key)
-        if not (one and two and one.kind == two.kind) or ours.kinds.get(key) != theirs.kinds.get(
-            key
-        ):
+        is_read_alike = ours.kinds.get(key) == theirs.kinds.get(key)
+        if not (one and two and one.kind == two.kind and is_read_alike):
             raise PydaError(
                 f"cannot add these statistics: '{key}' is not of the same type on both sides."
             )

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 import pandas as pd
 
-from pyda.rbase.format import format_numbers, pad, printed_labels
+from pyda.rbase.format import format_numbers, pad, printed_labels, rounded
 from pyda.rbase.printing import grid_lines
 
 _STAR_LIMITS = (0.001, 0.01, 0.05, 0.1)
@@ -20,11 +20,8 @@ def signif(value: float, digits: int) -> float:
 
 def zapsmall(values: np.ndarray, digits: int) -> np.ndarray:
     """Keep only the decimals that `digits` digits of the largest value have."""
-    unit = 10.0 ** np.clip(round(digits - np.log10(np.abs(values).max() or 1)), 0, 300)
-    # R takes the neighbour that is nearer in floating point, and the even one only on a tie.
-    below, above = np.floor(values * unit), np.ceil(values * unit)
-    lead = (values - below / unit) - (above / unit - values)
-    return np.where((lead > 0) | ((lead == 0) & (below % 2 == 1)), above, below) / unit
+    decimals = round(digits - np.log10(np.abs(values).max() or 1))
+    return rounded(values, np.clip(decimals, 0, 300))
 
 
 def _p_value_cells(p: np.ndarray) -> list[str]:

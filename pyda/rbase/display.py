@@ -32,7 +32,7 @@ def _body_text(body: str | pd.Series | pd.DataFrame, digits: int) -> str:
             factor = body.array
             return print_factor(factor.codes, factor.categories, ordered=factor.ordered)
         return print_vector(body, body.index, digits)
-    dtypes = set(body.dtypes)
+    dtypes = set(body.dtypes.tolist())
     if dtypes and all(dtype.kind in "iuf" for dtype in dtypes):
         # As objects, a column of counts beside one of floats stays whole numbers.
         values = body.to_numpy(dtype=object if len(dtypes) > 1 else None)
@@ -66,7 +66,7 @@ def _table_html(frame: pd.DataFrame, digits: int) -> str:
     height, width = frame.shape
     tall = height if height <= _MOST_ROWS else _ROWS_KEPT
     wide = width if width <= _MOST_COLUMNS else _COLUMNS_KEPT
-    head = frame.iloc[:tall, :wide]
+    head = frame if (tall, wide) == frame.shape else frame.iloc[:tall, :wide]
     names, labels = _axis_labels(head.columns), _axis_labels(head.index)
     columns = [format_cells(column, digits) for _, column in head.items()]
     if wide < width:

@@ -3,13 +3,13 @@
 import math
 import unicodedata
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 _EPSILON = 2.0**-52
-_SAMPLED = 100
 _ESCAPES = dict(zip("\\\a\b\f\n\r\t\v", (rf"\{letter}" for letter in "\\abfnrtv"), strict=True))
 
 
@@ -59,61 +59,63 @@ def is_missing(value: Any) -> bool:
     )
 
 
+def rounded(values: np.ndarray, decimals: float) -> np.ndarray:
+    """R's `round()`: the neighbour that is nearer as a double, or else the even one."""
+    unit = 10.0**decimals
+    steps = np.floor(values * unit)
+    low, high = steps / unit, np.ceil(values * unit) / unit
+    below, above = values - low, high - values
+    nearer = np.where((below < above) | ((below == above) & (steps % 2 == 0)), low, high)
+    return np.where(np.isfinite(steps), nearer, values)
+
+
 def _significance(value: float, digits: int) -> tuple[int, int]:
     """The digits that `value` needs, at most `digits`, and its power of ten."""
     mantissa, _, power = f"{abs(value):.{digits - 1}e}".partition("e")
     return max(len(mantissa.rstrip("0")) - 1, 1), int(power)
 
 
-def _layout(values: list[float], digits: int) -> tuple[int, str]:
-    """Width and format code for finite values: fixed unless scientific is narrower."""
-    needs = {_significance(value, digits) for value in values}
-    most = max(needed for needed, _ in needs)
-    decimals = max(0, *(needed - power - 1 for needed, power in needs))
-    low, high = min(values), max(values)
-    # Rounding can add a digit on the left, as when 9.99999999 becomes 10.
+def _layout(sizes: Iterable[float], low: float, high: float, digits: int) -> tuple[int, str]:
+    """Width and format code for finite values: fixed unless scientific is narrower.
+
+    `sizes` are their absolute values in rising order, and `low` and `high` their extremes.
+    """
+    most, decimals, extreme = 1, 0, 0
+    for size, _ in groupby(sizes):
+        needed, power = _significance(size, digits)
+        most, decimals = max(most, needed), max(decimals, needed - power - 1)
+        extreme = max(extreme, -power)
+        # No larger value can need more digits or decimals than one that uses all its digits.
+        if needed == digits and size:
+            break
     whole = 1
-    for end in (low, high):
-        places = max(digits - _significance(end, digits)[1], 0)
-        whole = max(whole, len(f"{end + 0.0:.{places}f}".partition(".")[0]))
+    for end in {low, high}:
+        power = _significance(end, digits)[1]
+        extreme = max(extreme, power)
+        # Rounding can add a digit on the left, as when 9.99999999 becomes 10.
+        whole = max(whole, len(f"{end + 0.0:.{max(digits - power, 0)}f}".partition(".")[0]))
     fixed = whole + decimals + (decimals > 0)
-    scientific = (low < 0) + most + (most > 1) + 4 + any(abs(power) > 99 for _, power in needs)
+    scientific = (low < 0) + most + (most > 1) + 4 + (extreme > 99)
     return (fixed, f".{decimals}f") if fixed <= scientific else (scientific, f".{most - 1}e")
-
-
-def _deciding_values(finite: np.ndarray, digits: int) -> list[float]:
-    """A few of many values that have the same layout as all of them."""
-    sizes = np.abs(finite)
-    if sizes.any():
-        smallest = sizes.min(where=sizes > 0, initial=np.inf)
-        power = _significance(smallest, digits)[1]
-        nearby = sizes[(sizes > 0) & (sizes / 10 < smallest)][:_SAMPLED].tolist()
-        # No value can need more digits or decimals than a full one in the lowest decade.
-        for size in [smallest, *nearby]:
-            if _significance(size, digits) == (digits, power):
-                signed = finite[np.argmax(sizes == size)]
-                return [float(signed), float(finite.min()), float(finite.max())]
-    return np.unique(finite).tolist()
 
 
 def _format_floats(values: np.ndarray, digits: int, nan: str, shown: int | None) -> list[str]:
     is_finite = np.isfinite(values)
-    all_finite = is_finite.all()
-    finite = values if all_finite else values[is_finite]
+    finite = values[is_finite]
     width, code = 0, "f"
     if len(finite):
-        few = _deciding_values(finite, digits) if len(finite) > _SAMPLED else finite.tolist()
-        width, code = _layout(few, digits)
-    if not all_finite:
-        words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
-        width = max(width, *(len(words[str(value)]) for value in np.unique(values[~is_finite])))
+        low, high = finite.item(finite.argmin()), finite.item(finite.argmax())
+        sizes = np.abs(finite)
+        sizes.sort()
+        width, code = _layout(sizes.data, low, high, digits)
     template = f"%{width}{code}"
     # Adding zero turns -0.0 into 0.0.
     texts = [template % (value + 0.0) for value in values[:shown].tolist()]
-    if not all_finite:
-        for position in np.flatnonzero(~is_finite[:shown]).tolist():
-            texts[position] = words[texts[position].strip()].rjust(width)
-    return texts
+    if len(finite) == len(values):
+        return texts
+    words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
+    width = max(width, *(len(words[str(value)]) for value in np.unique(values[~is_finite])))
+    return [words.get(text.strip(), text).rjust(width) for text in texts]
 
 
 def as_vector(values: Any) -> np.ndarray:
@@ -121,7 +123,8 @@ def as_vector(values: Any) -> np.ndarray:
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return np.asarray(values).ravel()
-    cells = pd.Series(values, dtype=object).to_numpy()
+    is_ready = type(values) is np.ndarray and values.dtype == object
+    cells = values if is_ready else pd.Series(values, dtype=object).to_numpy()
     kind = pd.api.types.infer_dtype(cells)
     if kind in ("floating", "mixed-integer-float", "integer-na") or (
         kind == "empty" and getattr(dtype, "kind", "") == "f"
@@ -155,7 +158,7 @@ def format_numbers(
 def format_number(x: Any, digits: int = 7) -> str:
     """R's `format()` of one number."""
     if isinstance(x, float) and math.isfinite(x):
-        return format(x + 0.0, _layout([x], digits)[1]).strip()
+        return format(x + 0.0, _layout([abs(x)], x, x, digits)[1]).strip()
     return format_numbers(np.asarray([x]), digits)[0].strip()
 
 
@@ -185,8 +188,14 @@ def label_text(label: Any) -> str:
     return str(label)
 
 
+def _printed_label(label: Any) -> str:
+    if type(label) in (str, int):
+        return escape(str(label))
+    return "<NA>" if is_missing(label) else escape(label_text(label))
+
+
 def printed_labels(labels: Iterable[Any]) -> list[str]:
     """Names, levels or text cells as R prints them without quotes."""
-    if isinstance(labels, pd.Index | pd.Series | np.ndarray) and labels.dtype.kind in "iu":
-        return [str(label) if label is not pd.NA else "<NA>" for label in labels.tolist()]
-    return ["<NA>" if is_missing(label) else escape(label_text(label)) for label in labels]
+    if isinstance(labels, pd.Index | pd.Series) and labels.dtype.kind != "f":
+        labels = labels.tolist()  # Much faster than iterating, but it would widen a float32.
+    return list(map(_printed_label, labels))

@@ -33,9 +33,9 @@ def format_cells(values: Any, digits: int = 7, shown: int | None = None) -> list
 
 
 def _head(values: Any, count: int) -> Any:
-    if isinstance(values, pd.Series):
-        return values.iloc[:count]
-    return (values if hasattr(values, "__getitem__") else list(values))[:count]
+    if len(values) <= count:
+        return values
+    return values.iloc[:count] if isinstance(values, pd.Series) else values[:count]
 
 
 def omission(count: int, noun: str) -> list[str]:

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -126,7 +127,7 @@ def part_columns(part: Part, value: Value, label: str) -> list[np.ndarray]:
 
 
 def matrix_columns(
-    layout: list[tuple[Part, ...]], values: list[Value], labels: tuple[str, ...]
+    layout: list[tuple[Part, ...]], values: Sequence[Value], labels: tuple[str, ...]
 ) -> list[np.ndarray]:
     """The columns of every term, in the order of `column_names`."""
     coded: dict[tuple[int, bool], list[np.ndarray]] = {}

@@ -23,6 +23,7 @@ from pyda.data.formula.values import (
 )
 from pyda.errors import PydaError
 from pyda.limits import require_memory
+from pyda.rbase.format import rounded
 
 MOST_DEGREE = 25
 
@@ -41,20 +42,10 @@ def _log(call: Call, x: Expr, base: Expr | None = None) -> Value:
 
 
 def _round(call: Call, x: Expr, digits: Expr | None = None) -> Value:
-    """The nearer of the two neighbours as doubles, or else the even one: round(0.15, 1) is 0.1."""
     places = call.constant(digits, float) if digits else 0.0
     if not (abs(places) <= 22 and places.is_integer()):
         raise PydaError(f"'digits' must be a whole number from -22 to 22 in {call.node.text}.")
-    unit = 10.0**places
-
-    def rounded(values: np.ndarray) -> np.ndarray:
-        steps = np.floor(values * unit)
-        low, high = steps / unit, np.ceil(values * unit) / unit
-        below, above = values - low, high - values
-        nearer = np.where((below < above) | ((below == above) & (steps % 2 == 0)), low, high)
-        return np.where(np.isfinite(steps), nearer, values)
-
-    return call.map(rounded, x)
+    return call.map(lambda values: rounded(values, places), x)
 
 
 def _extreme(function: np.ufunc) -> Callable[..., Value]:

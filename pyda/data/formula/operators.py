@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from pyda.data.formula.scope import Scope
 from pyda.data.formula.syntax import Expr
@@ -77,12 +78,14 @@ def match_text(label: Label) -> str:
 
 def is_in(value: Value, choices: list[Label], where: Expr) -> Logical:
     value = single(value, where)
-    if isinstance(value, Factor) or any(isinstance(choice, str) for choice in choices):
-        texts = set(map(match_text, choices))
+    known = [choice for choice in choices if not pd.isna(choice)]
+    has_na = len(known) < len(choices)
+    if isinstance(value, Factor) or any(isinstance(choice, str) for choice in known):
+        texts = set(map(match_text, known))
         factor = as_labels(value, where.text)
-        return Logical(per_level(factor, lambda level: match_text(level) in texts, "NA" in texts))
-    found = np.isin(numbers_in(value), choices)
-    return Logical(found | is_missing(value) if np.isnan(choices).any() else found)
+        return Logical(per_level(factor, lambda level: match_text(level) in texts, has_na))
+    found = np.isin(numbers_in(value), known)
+    return Logical(found | is_missing(value) if has_na else found)
 
 
 def _label_positions(scope: Scope, symbol: str, where: Expr, *sides: Value) -> list[np.ndarray]:
