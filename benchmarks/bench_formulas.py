@@ -1,13 +1,12 @@
-"""From a formula and a frame to a float64 model matrix."""
+"""From a formula and a frame to a new float64 model matrix, without an intercept."""
 
 import numpy as np
 import patsy
 
-from benchmarks.harness import Job, as_frame, gaussian_classes
-from pyda.core.matrix import dense
+from benchmarks.harness import Job, as_frame, gaussian_classes, r_task
 from pyda.data import frames
 from pyda.data.design import learn_formula
-from validation.live_r import r_object
+from pyda.data.formula.terms import expand_formula
 
 # The right side in R's words, and in patsy's.
 SIDES = {
@@ -18,24 +17,29 @@ SIDES = {
 
 
 def model_matrix(formula, data):
+    """Like the peers, it expands the formula anew and copies the columns. A fit need not."""
+    expand_formula.cache_clear()
     frame = frames.as_frame(data)
-    return dense(learn_formula(formula, frame).matrix(frame))
+    return np.array(learn_formula(formula, frame).matrix(frame), np.float64)
 
 
-def job(name, rows, data):
+def job(name, data, in_r):
     ours, theirs = SIDES[name]
+    columns = [data[f"x{j}"].to_numpy() for j in (1, 2, 3)]
     return Job(
-        f"model matrix, {name}, {rows:,} rows",
-        lambda: model_matrix(f"~ {ours}", data),
+        f"model matrix of {name}, {len(data):,} rows",
+        lambda: model_matrix(f"~ {ours} - 1", data),
         {
-            "R": r_object(f"function() {{ model.matrix(~ {ours}, d); NULL }}", d=data),
-            "patsy": lambda: patsy.dmatrix(theirs, data),
+            "R": in_r(f"model.matrix(~ {ours} - 1, d)"),
+            "patsy": lambda: patsy.dmatrix(f"{theirs} - 1", data),
         },
+        ("stacking three columns", lambda: np.array(columns)),
     )
 
 
 def jobs():
     for rows in (150, 200_000):
         data = as_frame(*gaussian_classes(rows, 4, 3)).assign(k=np.arange(rows) % 5)
+        in_r = r_task(d=data)
         for name in SIDES:
-            yield job(name, rows, data)
+            yield job(name, data, in_r)
