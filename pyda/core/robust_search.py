@@ -56,12 +56,11 @@ def _rounds(n: int, size: int, trials: int, stream: RandomStream | None) -> Iter
     """The subsets, as many at a time as take about a second."""
     step = int(np.clip(_NUMBERS_PER_ROUND // (n * size), 16, 1 << 16))
     every = itertools.chain.from_iterable(itertools.combinations(range(n), size))
-    drawn = None if stream is None else _drawn_subsets(n, size, trials, stream)
     for start in progress(range(0, trials, step), "robust covariance"):
-        if drawn is None:
+        if stream is None:
             yield np.fromiter(itertools.islice(every, step * size), np.intp).reshape(-1, size)
         else:
-            yield drawn[start : start + step]
+            yield _drawn_subsets(n, size, min(step, trials - start), stream)
 
 
 def _first_within(distances: Floats, limits: Floats, h: int) -> np.ndarray:

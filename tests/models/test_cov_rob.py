@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -83,3 +84,13 @@ def test_a_fractional_quantile_is_refused():
     # MASS drops the fraction in its search but not in its cut-off, so no whole number stands in.
     with pytest.raises(pyda.PydaError, match="'quantile_used' must be a whole number"):
         pyda.cov_rob(np.arange(10.0), quantile_used=7.5)
+
+
+def test_many_subsets_are_not_all_held_at_once():
+    x, count = np.random.default_rng(0).normal(size=(40, 4)), 400_000
+    tracemalloc.start()
+    estimate = pyda.cov_rob(x, nsamp=count, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert estimate.msg.endswith(f"out of {count}")
+    assert peak < 30e6
