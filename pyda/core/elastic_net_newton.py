@@ -20,7 +20,7 @@ from pyda.core.whitening import reciprocal
 _TOLERANCE = 1e-6
 _MOST_STEPS = 200
 _LOSS_ROUNDING = 1e-13
-_HISTORY = 4
+_HISTORY = 5
 # A step longer than this share of the one before calls for a new Hessian.
 _SLOW = 0.15
 # With few columns the working set takes in early those that are near, to be rebuilt less often.

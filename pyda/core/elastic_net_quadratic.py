@@ -19,11 +19,11 @@ _LEAST_ENTRIES = 16
 
 def _solver(matrix: Floats, diagonal: Floats | float) -> Callable[[Floats], Floats]:
     """Factor `matrix` + `diagonal`, in place."""
-    matrix.ravel()[:: len(matrix) + 1] += diagonal
+    matrix.flat[:: len(matrix) + 1] += diagonal
     factor, failed = dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("the curvature has vanished")
-    return lambda vector: dpotrs(factor, vector, True)[0]
+    return lambda vector: dpotrs(factor, vector, lower=True)[0]
 
 
 class Quadratic:
