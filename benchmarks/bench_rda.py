@@ -1,18 +1,27 @@
 """rda and unlabelled= against klaR, mclust and scikit-learn."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import xxhash
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
 import pyda
-from benchmarks.harness import Job, gaussian_classes, r_task
+from benchmarks.harness import Job, Task, gaussian_classes, r_task
 
 
-def klar_task(x, labels):
+def klar_task(x: np.ndarray, labels: np.ndarray) -> Callable[..., Task]:
     return r_task("suppressMessages(library(klaR)); g <- factor(g)", x=x, g=labels)
+
+
+def checksum_and_squares(x: np.ndarray, labels: np.ndarray) -> None:
+    xxhash.xxh3_64_intdigest(x.data)
+    for label in range(labels.max() + 1):
+        rows = x[labels == label]
+        rows -= rows.mean(axis=0)
+        np.einsum("ij,ij->j", rows, rows)
 
 
 def rda_jobs() -> Iterator[Job]:
@@ -48,22 +57,23 @@ def rda_jobs() -> Iterator[Job]:
         "`rda` as naive Bayes, 100 x 20,000, 4 classes",
         partial(pyda.rda, x, labels, gamma=1, lambda_=0, target="diagonal"),
         {"scikit-learn": partial(GaussianNB().fit, x, labels)},
+        ("a checksum and the centred sums of squares", partial(checksum_and_squares, x, labels)),
     )
 
 
-def unlabelled_jobs() -> Iterator[Job]:
-    for known, rows, columns, classes in [(10, 2_000, 5, 2), (500, 5_000, 10, 2)]:
-        x, labels = gaussian_classes(known + rows, columns, classes)
-        setup = f"suppressMessages(library(mclust)); g[-(1:{known})] <- NA"
-        mclust = r_task(setup, x=x, g=labels.astype(np.int32))
-        for model, name in [(pyda.lda, "EEE"), (pyda.qda, "VVV")]:
-            yield Job(
-                f"`{model.__name__}`, {known} labels and {rows:,} x {columns} `unlabelled`",
-                partial(model, x[:known], labels[:known], unlabelled=x[known:]),
-                {"mclust": mclust(f'MclustSSC(x, g, modelNames = "{name}", verbose = FALSE)')},
-            )
+def unlabelled_job(model: Callable[..., object], known: int, rows: int, columns: int) -> Job:
+    x, labels = gaussian_classes(known + rows, columns, 2)
+    setup = f"suppressMessages(library(mclust)); g[-(1:{known})] <- NA"
+    name = "EEE" if model is pyda.lda else "VVV"
+    code = f'MclustSSC(x, g, modelNames = "{name}", verbose = FALSE)'
+    return Job(
+        f"`{model.__name__}`, {known} labels and {rows:,} x {columns} `unlabelled`, 2 classes",
+        partial(model, x[:known], labels[:known], unlabelled=x[known:]),
+        {"mclust": r_task(setup, x=x, g=labels.astype(np.int32))(code)},
+    )
 
 
 def jobs() -> Iterator[Job]:
     yield from rda_jobs()
-    yield from unlabelled_jobs()
+    yield unlabelled_job(pyda.lda, 10, 2_000, 5)
+    yield unlabelled_job(pyda.qda, 500, 5_000, 10)
