@@ -9,6 +9,7 @@ from pathlib import Path
 
 import joblib
 import msgspec
+import numpy as np
 import rdata
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
@@ -21,6 +22,11 @@ PEERS = {"lda": LinearDiscriminantAnalysis, "qda": QuadraticDiscriminantAnalysis
 SAVE_RDS = "saveRDS(fit, path, compress = FALSE)"
 
 
+def arrays_in(model: dict) -> list[dict]:
+    parts = (model, model["statistics"], model.get("whitening", {}))
+    return [v for part in parts for v in part.values() if isinstance(v, dict) and "shape" in v]
+
+
 def bare_save(document: dict, path: Path) -> None:
     hashlib.sha256(msgspec.msgpack.encode(document, order="sorted"))
     with open(path, "wb") as file:
@@ -30,8 +36,10 @@ def bare_save(document: dict, path: Path) -> None:
 
 
 def bare_load(path: Path) -> None:
-    document = msgspec.json.decode(path.read_bytes())
-    hashlib.sha256(msgspec.msgpack.encode(document, order="sorted"))
+    model = msgspec.json.decode(path.read_bytes())["model"]
+    hashlib.sha256(msgspec.msgpack.encode(model, order="sorted"))
+    for array in arrays_in(model):
+        np.fromiter(array["values"], float, len(array["values"])).reshape(array["shape"])
 
 
 def saved_models(folder: str, model: str, rows: int, columns: int, classes: int) -> Iterator[Job]:
@@ -53,7 +61,7 @@ def saved_models(folder: str, model: str, rows: int, columns: int, classes: int)
         f"`load`, {name}",
         partial(pyda.load, ours),
         {"R": r("readRDS(path)", before=SAVE_RDS), "joblib": partial(joblib.load, theirs)},
-        ("reading, JSON and SHA-256", partial(bare_load, ours)),
+        ("JSON, SHA-256 and making the arrays", partial(bare_load, ours)),
     )
 
 

@@ -147,7 +147,15 @@ def test_levels_that_look_like_numbers_take_numbers_and_text():
     )
 
 
-@pytest.mark.parametrize("formula", ["g ~ splines::ns(x, 2)", "g ~ y + I(x - mean(x))"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "g ~ splines::ns(x, 2)",
+        "g ~ y + I(x - mean(x))",
+        "g ~ y + as.numeric(factor(cyl))",
+        "g ~ size + x:as.integer(size)",
+    ],
+)
 def test_a_formula_that_pyda_cannot_repeat_takes_the_model_matrix(formula):
     mass = fit_in_r("lda", formula)
     with pytest.warns(PydaWarning, match="model.matrix"):
@@ -215,6 +223,21 @@ def test_a_column_may_have_the_name_of_a_constant(cross, name, terms):
     assert_predicts_alike(fit, to_r(fit), new)
     assert_predicts_alike(cross(to_r(fit)), to_r(fit), new)
     assert compare(fit, new).ok
+
+
+def test_other_contrasts_under_the_usual_column_name_are_seen(cross):
+    summed = "d$k <- factor(0 + (d$cyl {})); lda(g ~ x + k, d)"
+    before = r_object("options(contrasts = c('contr.sum', 'contr.poly'))")
+    try:
+        mostly_1, mostly_0 = (
+            r_object(summed.format(test), d=TRAIN) for test in ("> 4", "== 10 & d$flag")
+        )
+        with pytest.warns(PydaWarning, match="other contrasts"):
+            from_r(mostly_0)
+    finally:
+        r_object("options(before)", before=before)
+    with pytest.warns(PydaWarning, match="other contrasts"):
+        cross(mostly_1)
 
 
 @pytest.mark.parametrize("setup", ["pi <- 3", "d$pi <- 3"])

@@ -1,6 +1,5 @@
 """The design of a MASS formula fit, from its `terms` and `xlevels`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +12,15 @@ from pyda.data.formula.scope import Coding, Learned
 from pyda.data.formula.syntax import Expr, name_expr, parse_expression
 from pyda.data.formula.terms import BUILT_IN, Terms, names_in
 from pyda.errors import PydaError
+from pyda.models.mass_names import (
+    FACTOR_MAKERS,
+    inner_kinds,
+    is_constant,
+    require_no_codes,
+    require_standard_functions,
+)
 from pyda.models.r_objects import NULL, RValue
 from pyda.rbase.format import label_text
-
-_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "relevel")
-_R_CONSTANTS = ("T", "F", "pi")
-_TRUTHS = ("TRUE", "FALSE", "T", "F", "True", "False")
 
 
 def typed_labels(texts: list[str]) -> list[Any]:
@@ -50,7 +52,7 @@ def design_from_terms(mass: RValue, columns: list[str]) -> Design:
     labels = terms.attributes["factors"].attribute("dimnames")[0]
     used = np.flatnonzero(factors.any(axis=1))
     scope = terms.attributes.get(".Environment", NULL)
-    _require_standard_functions([terms.attributes["predvars"].data[row + 1] for row in used], scope)
+    require_standard_functions([terms.attributes["predvars"].data[row + 1] for row in used], scope)
     learned, predictors = Learned(), []
     for row in used:
         predictor = parse_expression(labels[row])
@@ -63,49 +65,35 @@ def design_from_terms(mass: RValue, columns: list[str]) -> Design:
     except PydaError:
         response = name_expr(labels[0])
     members = tuple(tuple(np.flatnonzero(term).tolist()) for term in factors[used].T)
-    constants = {name for name in BUILT_IN if _is_constant(name, predictors, scope)}
+    constants = {name for name in BUILT_IN if is_constant(name, predictors, scope)}
     names = tuple(name for name in names_in([response, *predictors]) if name not in constants)
     inner = set(names) - {each.value for each in predictors if each.kind == "name"}
     for predictor in predictors:
-        for name, kind in _inner_kinds(predictor, learned, names):
+        for name, kind in inner_kinds(predictor, learned, names):
             if name in inner:
                 learned.kinds.setdefault(name, kind)
+    for predictor in predictors:
+        require_no_codes(predictor, learned)
     intercept = bool(terms.attribute("intercept")[0])
     structure = Terms("", response, tuple(predictors), members, intercept, names)
     design = Design(replace(structure, formula=structure.written()), learned)
-    if list(design.columns) != columns:
+    if list(design.columns) != columns or _has_other_contrasts(mass, design):
         raise PydaError("its columns are coded in a way that pyda lacks, such as other contrasts.")
     return design
 
 
-def _require_standard_functions(expressions: list[RValue], scope: RValue) -> None:
-    """Refuse a call of a function that the formula's environment defines anew."""
-    own = {name for at, name in enumerate(scope.names) if scope.data[at].kind == "function"}
-    while own and expressions:
-        if (node := expressions.pop()).kind == "call":
-            function, *arguments = node.data
-            if function.kind == "symbol" and function.data in own:
-                raise PydaError(f"it calls a {function.data}() that is not R's standard one.")
-            expressions += arguments
-
-
-def _is_constant(name: str, predictors: list[Expr], scope: RValue) -> bool:
-    """Whether T, pi or the like has its usual value. R does not record that it is a column."""
-    is_usual = np.array_equal(scope[name].data, [BUILT_IN[name]])
-    if not (is_usual if name in scope.names else name in _R_CONSTANTS):
-        return False
-    if any(names_in([predictor]) == [name] for predictor in predictors):
-        return False
-    nodes = (node for predictor in predictors for node in predictor.walk())
-    operands = (arg.value for node in nodes for arg in _quantities(node) if arg.kind == "name")
-    return name not in ("T", "F") or name not in operands
-
-
-def _quantities(node: Expr) -> tuple[Expr, ...]:
-    """The arguments for which nobody would write a truth value."""
-    if node.kind == "call" and node.value not in ("cbind", "pmin", "pmax"):
-        return () if node.value == "c" else node.args[:1]
-    return () if {"==", "!=", "&", "|"} & set(node.tags) else node.args
+def _has_other_contrasts(mass: RValue, design: Design) -> bool:
+    """With levels such as 0 and 1, other contrasts give their columns the usual names."""
+    classes = data_classes(mass)
+    for name in mass["contrasts"].names:
+        usual = "contr.poly" if classes.get(name) == "ordered" else "contr.treatment"
+        if mass["contrasts"][name].kind != "text" or mass["contrasts"][name].data != [usual]:
+            return True
+    # MASS seldom keeps its contrasts, but no column of 0s and 1s has a negative mean.
+    codings, terms = design.learned.codings, design.structure
+    dummies = {code for code, coding in codings.items() if coding.kind in ("factor", "logical")}
+    is_dummy = [all(terms.predictors[at].code in dummies for at in term) for term in terms.members]
+    return bool((mass["means"].plain()[:, np.take(is_dummy, design.assign)] < 0).any())
 
 
 def _is_raw(call: Expr) -> bool:
@@ -166,7 +154,7 @@ def _with_coding(
         if is_column:
             learned.kinds[predictor.value] = "factor"
         typed = typed_labels(levels)
-        if typed != levels and (is_column or predictor.value not in _FACTOR_MAKERS):
+        if typed != levels and (is_column or predictor.value not in FACTOR_MAKERS):
             # Levels such as "1" must take both numbers and text.
             as_text = parse_expression(f"as.character({predictor.code})")
             predictor, typed = as_text._replace(text=predictor.text), levels
@@ -180,27 +168,3 @@ def _with_coding(
         numbered = map(str, range(1, width + 1))
         learned.codings[predictor.code] = Coding("block", tuple(suffixes or numbered))
     return predictor
-
-
-def _inner_kinds(
-    predictor: Expr, learned: Learned, columns: tuple[str, ...]
-) -> Iterator[tuple[str, str]]:
-    """R records no type for a column inside a call, but its use can show it."""
-    coding = learned.codings.get(predictor.code)
-    kind = {str: "factor", bool: "logical"}.get(type(coding.labels[0])) if coding else None
-    if coding and coding.kind == "logical":  # A comparison says nothing of what it compares.
-        kind = None
-    for node in predictor.walk():
-        operands, shown = node.args, None
-        if node.kind == "call":
-            operands = node.args[:1]
-            shown = kind if node.value in _FACTOR_MAKERS else "logical" * (node.value == "ifelse")
-        elif node.value == "!" or {"&", "|"} & set(node.tags):
-            shown = "logical"
-        elif {"==", "!=", "%in%"} & set(node.tags):
-            if any(each.kind == "constant" and type(each.value) is str for each in node.walk()):
-                shown = "factor"
-            elif any(arg.text in _TRUTHS and arg.value not in columns for arg in node.args):
-                shown = "logical"
-        if shown:
-            yield from ((arg.value, shown) for arg in operands if arg.kind == "name")

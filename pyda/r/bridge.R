@@ -20,7 +20,16 @@ small_scope <- function(fit) {
 
 portable <- function(fit) {
   if (!is.list(fit)) return(fit)
-  if (inherits(fit$terms, "terms")) attr(fit$terms, ".Environment") <- small_scope(fit)
+  if (inherits(fit$terms, "terms")) {
+    attr(fit$terms, ".Environment") <- small_scope(fit)
+    # Without them, R's predict() codes factors by the session's options.
+    if (is.null(fit$contrasts)) {
+      classes <- attr(fit$terms, "dataClasses")[names(fit$xlevels)]
+      fit$contrasts <- lapply(classes, function(class) {
+        getOption("contrasts")[[if (identical(class, "ordered")) 2 else 1]]
+      })
+    }
+  }
   if (is.call(fit$call) && utils::object.size(fit$call) > 1e5) fit$call <- NULL
   fit
 }
