@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from pyda.errors import PydaError
+from pyda.plots import drawing
 from pyda.plots.text import add_fonts, literal
 
 INK, GREY, FAINT = "#222222", "#666666", "#cccccc"
@@ -58,12 +59,14 @@ class Canvas:
         self.signs: dict[str, Artist] = {}
         self.notes: list[str] = []
         # pyplot gets the figure only when it is finished, so that an error leaves none open.
-        self.figure: Any = Figure(size, layout="constrained") if ax is None else ax.figure.figure
+        self.figure: Any = (
+            drawing.Figure(size, layout="constrained") if ax is None else ax.figure.figure
+        )
 
     def panel(self, projection: str | None = None) -> Any:
         """The only panel."""
         if self.given is None:
-            return self._adopt(self.figure.add_subplot(projection=projection))
+            return self._adopt(self.figure.add_subplot(projection=projection), 8)
         if (self.given.name == "3d") != (projection == "3d"):
             raise PydaError(f"'ax' must be made with projection={projection!r} for this plot.")
         self.panels.append(self.given)
@@ -77,14 +80,16 @@ class Canvas:
             raise PydaError("this plot has several panels, so it cannot go into one 'ax'.")
         cells = self.figure.add_gridspec(rows, columns, hspace=0.06, wspace=0.04)
         for at in places:
-            ax = self._adopt(self.figure.add_subplot(cells[at]))
-            ax.tick_params(labelsize="small")
-            for axis in (ax.xaxis, ax.yaxis):
-                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            self._adopt(self.figure.add_subplot(cells[at]), 5).tick_params(labelsize="small")
         return list(self.panels)
 
-    def _adopt(self, ax: Any) -> Any:
+    def _adopt(self, ax: Any, most_steps: int) -> Any:
         ax.spines[["top", "right"]].set_visible(False)
+        # They reach no further than the numbers beside them, and are slow to measure.
+        ax.spines[:].set_in_layout(False)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(drawing.RoundTicks(most_steps))
+            axis.get_offset_text().set_fontsize("small")
         self.panels.append(ax)
         return ax
 
@@ -99,7 +104,10 @@ class Canvas:
         self._add_notes()
         texts = list(figure.texts)
         for ax in self.panels:
-            _fit_numbers(ax.xaxis)
+            if ax.name != "3d":
+                _fit_numbers(ax.xaxis)
+                # A factor such as "1e9" goes above the numbers, and leaves the top to the title.
+                ax.yaxis.get_offset_text().set(x=-0.03, ha="right", va="bottom")
             texts += [ax.title, *ax.texts]
             for axis in (ax.xaxis, ax.yaxis, *([ax.zaxis] if ax.name == "3d" else [])):
                 texts.append(axis.label)
@@ -195,8 +203,8 @@ def set_title(ax: Axes, title: str, pad: float | None = None) -> None:
 
 def set_names(axis: Any, places: Any, labels: Sequence[str], **style: Any) -> None:
     """Put users' names on an axis, in place of numbers."""
-    axis.set_ticks(places, labels, **style)
     axis.set_tick_params(length=0)
+    axis.set_ticks(places, labels, **style)
     for tick in axis.get_major_ticks():
         add_fonts(tick.label1)
 

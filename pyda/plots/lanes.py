@@ -53,7 +53,9 @@ class Lanes:
         self.bars = {k: bar_heights(*group, breaks) for k, group in enumerate(self.groups)}
         return self
 
-    def draw(self, ax: Axes, separate: bool = True, has_scale: bool = True) -> None:
+    def draw(
+        self, ax: Axes, separate: bool = True, has_scale: bool = True, has_names: bool = True
+    ) -> None:
         """The first class is at the top."""
         looks = self.rows.looks
         peaks = [bars.max() for bars in self.bars.values()]
@@ -80,7 +82,9 @@ class Lanes:
             return
         ax.hlines(floors, *ax.get_xlim(), color=FAINT, linewidth=0.8, zorder=0)
         ax.spines["left"].set_visible(False)
-        set_names(ax.yaxis, floors + 0.4 * lane, [look.name for look in looks])
+        ax.yaxis.set_visible(has_names)
+        if has_names:
+            set_names(ax.yaxis, floors + 0.4 * lane, [look.name for look in looks])
         if has_scale:
             _density_scale(ax, floors, lane)
 
@@ -88,10 +92,10 @@ class Lanes:
 def _density_scale(ax: Axes, floors: Floats, lane: float) -> None:
     step = round_step(lane / 2.5)
     ax.yaxis.remove_overlapping_locs = False
-    labels = ["0"] * len(floors) + [f"{step:g}"] * len(floors)
-    ax.set_yticks(np.concatenate([floors, floors + step]), labels, minor=True)
     sides = {"left": False, "labelleft": False, "right": True, "labelright": True}
     ax.tick_params(axis="y", which="minor", labelsize="x-small", colors=GREY, **sides)
+    labels = ["0"] * len(floors) + [f"{step:g}"] * len(floors)
+    ax.set_yticks(np.concatenate([floors, floors + step]), labels, minor=True)
     ax.set_ylabel("Density", color=GREY, fontsize="small")
     ax.yaxis.set_label_position("right")
 
@@ -237,9 +241,8 @@ def histograms(
             mean, sd = means[k, column], sds[k, column]
             places = mean + sd * np.linspace(-3, 3, 81)
             lanes.curves[k] = places, normal_curve(places, mean, sd)
-        lanes.draw(panel, has_scale=rows.is_pooled and not column % across)
+        is_first = not column % across
+        lanes.draw(panel, has_scale=rows.is_pooled and is_first, has_names=is_first)
         panel.set_xlabel(titles[column])
-        if column % across and not rows.is_pooled:
-            panel.set_yticks([])
     canvas.notes += [*rows.notes, "Lines: the normal curve with the same mean and sd."]
     return canvas.finish()

@@ -22,7 +22,7 @@ from pyda.plots.inputs import (
     rule_of,
     training_rows,
 )
-from pyda.plots.points import Cloud, padded
+from pyda.plots.points import Cloud, gapped, padded
 from pyda.plots.regions import METHODS, nearest_centroid
 from pyda.plots.text import name
 
@@ -49,7 +49,7 @@ def _mark_boundaries(ax: Axes, cuts: Floats) -> None:
     digits = max(0, 3 - int(np.floor(np.log10(span))))
     for cut in cuts:
         ax.axvline(cut, color=INK, linestyle="--", linewidth=0.9, gid="boundary")
-        text = f"{round(cut, digits) + 0:.10g}"
+        text = f"{round(cut, digits) + 0:.15g}"
         free = [row for row in (0, 1) if cut - lasts[row] > 0.017 * (len(text) + 1) * span]
         if free:
             lasts[free[0]] = cut
@@ -77,7 +77,7 @@ def draw_one_axis(fit: Fit, s: Any = None, ax: Axes | None = None) -> Figure:
             f'{counted(width, "column")}. Choose one, as in "g ~ x", or use histograms().'
         )
     bells = (means[:, None] + sds[:, None] * np.linspace(-3.5, 3.5, 71)).ravel()
-    limits = padded(np.append(bells, padded(rows.values, 0)), 0.02)
+    limits = padded(np.append(bells, [rows.values.min(), rows.values.max()]), 0.02)
     grid = np.union1d(np.linspace(*limits, 400), bells)
     if isinstance(fit, GaussianFit):
         curves = np.multiply(fit.class_prior, normal_curve(grid[:, None], means, sds)).T
@@ -89,8 +89,9 @@ def draw_one_axis(fit: Fit, s: Any = None, ax: Axes | None = None) -> Figure:
     for k, (look, curve) in enumerate(zip(rows.looks, curves, strict=True)):
         (canvas.keys[look.name],) = panel.plot(grid, curve, color=look.colour, gid=f"curve {k}")
         panel.fill_between(grid, curve, where=winners == k, color=look.tint(0.2), linewidth=0)
-        values = rows.values[shown[rows.codes[shown] == k], 0]
-        panel.vlines(values, -rug * (k + 1.2), -rug * (k + 0.4), color=look.colour, linewidth=0.7)
+        values = rows.values[shown[rows.codes[shown] == k]]
+        strokes = np.broadcast_arrays(values, -rug * (k + np.array([1.2, 0.4])))
+        panel.plot(*map(gapped, strokes), color=look.colour, linewidth=0.7, gid=f"rug {k}")
     ylabel = "Prior × density" if len(means) else "Posterior probability"
     panel.set(xlim=limits, xlabel=name(rows.titles[0], 50), ylabel=ylabel)
     panel.set_yticks([tick for tick in panel.get_yticks() if 0 <= tick <= panel.get_ylim()[1]])

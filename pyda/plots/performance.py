@@ -54,7 +54,9 @@ def confusion(
     canvas = Canvas((side + longest + 1.5, side + 0.9 + 0.72 * longest * is_slanted), ax)
     panel = canvas.panel()
     cells = panel.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    bar = canvas.figure.colorbar(cells, ax=panel, label="Share of the true class", aspect=25)
+    bar = canvas.figure.colorbar(
+        cells, ax=panel, label="Share of the true class", aspect=25, ticks=[0, 0.5, 1]
+    )
     bar.outline.set_visible(False)
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": "small", "in_layout": False}
     for row, column in np.ndindex(counts.shape) if size <= _MOST_WRITTEN else ():

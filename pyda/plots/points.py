@@ -105,6 +105,11 @@ def dots(ax: Any, coordinates: Any, look: Look, size: float, **style: Any) -> No
     ax.plot(*coordinates, linestyle="", marker=look.marker, color=look.colour, **style)
 
 
+def gapped(lines: Floats) -> Floats:
+    """One coordinate of many lines, a row each, as that of one line with gaps: it draws faster."""
+    return np.pad(lines, ((0, 0), (0, 1)), constant_values=np.nan).ravel()
+
+
 def marker_size(points: int) -> float:
     return float(np.clip(5.5 * (150 / max(points, 1)) ** 0.25, 2.2, 5.5))
 

@@ -31,7 +31,7 @@ def _ranks(count: int) -> np.ndarray:
 def _ordered(values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
     """The sorted values to draw, R's ppoints for them, and the quartiles of all."""
     if weights is None:
-        values, ends = np.sort(values), np.arange(1, len(values) + 1)
+        values, ends = np.sort(values), np.arange(1.0, len(values) + 1)
     else:
         order = np.argsort(values)
         values, ends = values[order], weights[order].cumsum()
@@ -101,7 +101,7 @@ def qq(
         if is_list or at < across:
             set_title(panel, top)
         if not at % across:
-            panel.set_ylabel(side)
+            panel.set_ylabel(side, fontsize="small")
         panel.set_xlabel("Normal quantiles", fontsize="small")
         panel.xaxis.set_visible(at >= len(cells) - across)
     reach = max(panel.get_xlim()[1] for panel in canvas.panels)

@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from pyda.errors import PydaError, checks_keywords
 from pyda.models.lda import LDA
 from pyda.plots.canvas import FAINT, Canvas
+from pyda.plots.drawing import RoundTicks
 from pyda.plots.inputs import (
     Rows,
     chosen_columns,
@@ -136,8 +136,10 @@ def scatter3d(
     Cloud(canvas, rows).draw(panel, [0, 1, 2])
     axes = (panel.xaxis, panel.yaxis, panel.zaxis)
     for axis, label in zip(axes, names(rows.titles, 28, 1), strict=True):
-        axis.set_label_text(label)
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(ticks := RoundTicks(5))
+        (formatter := axis.get_major_formatter()).set_locs(ticks())
+        # A factor such as "1e9" is written on the label's line.
+        axis.set_label_text("\n\n" * bool(formatter.get_offset()) + label)
     panel.tick_params(labelsize="small")
     # The layout does not see a 3-D panel's labels, so the box leaves room for them.
     panel.set_box_aspect(None, zoom=0.9)

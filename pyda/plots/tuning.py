@@ -20,6 +20,7 @@ from pyda.models.rda import RDA
 from pyda.plots.canvas import FAINT, GREY, INK, Canvas, set_names, set_title, wrapped
 from pyda.plots.inputs import require_kind
 from pyda.plots.looks import COLOURS
+from pyda.plots.points import gapped
 from pyda.plots.text import label_ends, name, names
 
 _MOST_TICKS, _MOST_NAMED, _MOST_PANELS, _MOST_STEPS = 16, 10, 12, 60
@@ -97,9 +98,7 @@ def _draw_slopes(ax: Axes, x: Floats, slopes: Floats, columns: Any, palette: Any
     used = np.flatnonzero(slopes.any(axis=0))
     used = used[np.argsort(-np.abs(slopes[-1, used]), kind="stable")]
     named, rest = used[:_MOST_NAMED], used[_MOST_NAMED:]
-    # One line with gaps draws thousands of paths quickly.
-    gapped = np.pad(slopes[:, rest].T, ((0, 0), (0, 1)), constant_values=np.nan)
-    ax.plot(np.tile(np.append(x, np.nan), len(rest)), gapped.ravel(), color=FAINT, linewidth=0.8)
+    ax.plot(gapped(np.tile(x, (len(rest), 1))), gapped(slopes[:, rest].T), color=FAINT, lw=0.8)
     colours = [palette[column] for column in named]
     for column, colour in zip(named, colours, strict=True):
         ax.plot(x, slopes[:, column], color=colour, linewidth=1.3, gid=f"slope {column}")

@@ -1,3 +1,4 @@
+import io
 import itertools
 import pickle
 
@@ -6,15 +7,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 import pyda
 from pyda import PydaError, PydaWarning, plots
+from pyda.plots import drawing
 from pyda.plots.looks import look_at
 from pyda.plots.text import names
 from tests.plots.reading import legend, tagged, written
 
 LONG = "a label that goes on and on, far beyond any reasonable length, variant "
 LABELS = ["_hidden", "$5 to $10^", "Ελληνικά", "русский", LONG + "A", LONG + "B", *"ghijkl"]
+
+
+def assert_readable(texts):
+    for (first, box), (second, other) in itertools.combinations(texts, 2):
+        assert not box.padded(-1).overlaps(other.padded(-1)), (first, second)
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +45,7 @@ def test_twelve_awkward_labels_are_all_there_and_nothing_overlaps_or_is_cut(awkw
         assert any(text.startswith(label) for text, _ in texts)
     for text, box in texts:
         assert all(figure.bbox.padded(1).contains(*corner) for corner in box.get_points()), text
-    for (first, box), (second, other) in itertools.combinations(texts, 2):
-        assert not box.padded(-1).overlaps(other.padded(-1)), (first, second)
+    assert_readable(texts)
     for key, ax in itertools.product(figure.legends, figure.axes):
         assert not key.get_window_extent().overlaps(ax.bbox)
 
@@ -111,3 +118,46 @@ def test_an_unsuitable_ax_is_refused(fit):
         plots.scatter3d(fit, ax=ax)
     with pytest.raises(PydaError, match="one matplotlib Axes, not list"):
         pyda.plot(fit, ax=[ax])
+
+
+@pytest.mark.parametrize("draw", [plots.qq, pyda.partimat])
+def test_the_factor_of_large_numbers_is_clear_of_the_title(iris, draw):
+    texts = written(draw(iris.iloc[:, :3] * 1e7 + 1e13, iris["Species"]))
+    assert any("e13" in text for text, _ in texts)
+    assert_readable(texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "settings"),
+    [
+        ({"dpi": 60}, {}),
+        ({"format": "svg", "metadata": {"Date": None}}, {"svg.hashsalt": "fixed"}),
+        ({"format": "pdf", "metadata": {"CreationDate": None}}, {}),
+        ({"bbox_inches": "tight"}, {}),
+        ({}, {"savefig.bbox": "tight"}),
+        ({}, {"figure.autolayout": True}),
+    ],
+)
+def test_a_resized_and_relabelled_figure_is_saved_as_matplotlib_saves_it(fit, options, settings):
+    def saved(savefig):
+        figure, file = plots.confusion(fit), io.BytesIO()
+        figure.set_size_inches(4, 3)
+        figure.axes[0].set_ylabel("three\nnew\nlines")
+        savefig(figure, file, **options)
+        assert isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
+        return file.getvalue()
+
+    with matplotlib.rc_context(settings):
+        assert saved(drawing.Figure.savefig) == saved(plt.Figure.savefig)
+
+
+def test_saving_draws_once(fit):
+    figure, events = pyda.plot(fit), []
+    figure.canvas.mpl_connect("draw_event", events.append)
+    figure.savefig(io.BytesIO())
+    assert len(events) == 1
+
+
+@pytest.mark.parametrize("limits", [(0, 1), (1, 0), (-0.1, 1.1)])
+def test_ticks_reach_the_ends_of_the_view_and_no_further(limits):
+    assert drawing.RoundTicks(5).tick_values(*limits)[[0, -1]] == pytest.approx([0, 1])

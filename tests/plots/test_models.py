@@ -235,3 +235,10 @@ def test_a_loaded_fit_that_dropped_rows_says_that_it_has_none(iris, tmp_path):
     pyda.lda(SEPALS, data, na_action="omit").save(tmp_path / "fit.json")
     with pytest.raises(pyda.PydaError, match="draws the training rows"):
         pyda.plot(pyda.load(tmp_path / "fit.json"))
+
+
+def test_densities_far_from_zero_fill_the_panel(iris):
+    near, far = (plots.densities(iris["Petal.Length"] + at, iris["Species"]) for at in (0, 1e6))
+    assert np.subtract(far.axes[0].get_xlim(), 1e6) == pytest.approx(near.axes[0].get_xlim())
+    rug = points(near.axes[0], "rug 1")[::3, 0]
+    np.testing.assert_array_equal(rug, iris["Petal.Length"][50:100])
