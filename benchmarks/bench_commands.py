@@ -1,16 +1,19 @@
 """The commands from start to finish, each in a fresh process, as a user runs them."""
 
+import compileall
+import pickle
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import pyda
-from benchmarks.harness import Figure, Job, as_frame, best_time, duration, gaussian_classes
+from benchmarks.bench_files import measurements, save_text
+from benchmarks.harness import Figure, Job, best_times
 
 IRIS = Path(pyda.__file__).parent / "datasets" / "iris.csv"
 SKLEARN = """
@@ -21,48 +24,58 @@ x = pd.read_csv(sys.argv[1])
 y = x.pop(x.columns[-1])
 """
 ANALYSE = SKLEARN + 'LDA("lsqr").fit(x, y); cross_val_score(LDA("lsqr"), x, y, cv=10)'
-PREDICT = SKLEARN + (
-    'posterior = LDA("lsqr").fit(x[:1000], y[:1000]).predict_proba(x)\n'
-    "x.assign(g=y, k=posterior.argmax(1)).join(pd.DataFrame(posterior)).to_csv(sys.argv[2])"
-)
+PREDICT = """
+import pickle, sys, pandas as pd
+model, rows = pickle.load(open(sys.argv[1], "rb")), pd.read_csv(sys.argv[2])
+posterior = pd.DataFrame(model.predict_proba(rows[model.feature_names_in_]), columns=model.classes_)
+rows.assign(k=posterior.idxmax(axis=1)).join(posterior).to_csv(sys.argv[3], index=False)
+"""
+MASS = """
+d <- read.csv(commandArgs(TRUE), stringsAsFactors = TRUE); fit <- MASS::lda(Species ~ ., d)
+fold <- sample(nrow(d)) %% 10
+for (f in 0:9) predict(MASS::lda(Species ~ ., d[fold != f, ]), d[fold == f, ])
+"""
+LIBRARIES = "import sys, pandas, pyarrow.csv, scipy.special"
+PARSE = LIBRARIES + "; pyarrow.csv.read_csv(sys.argv[1]).to_pandas()"
 
 
-def python(*arguments):
-    command = [sys.executable, *arguments]
-    return lambda: subprocess.run(command, capture_output=True, timeout=600, check=True)
+def process(*words):
+    return lambda: subprocess.run(words, capture_output=True, timeout=600, check=True)
 
 
-def command(*arguments):
-    return python("-m", "pyda", *arguments)
-
-
-def write_classes(path, rows):
-    table = pa.Table.from_pandas(as_frame(*gaussian_classes(rows, 20, 4)).round(6))
-    pyarrow.csv.write_csv(table, path)
+python = partial(process, sys.executable, "-c")
+command = partial(process, sys.executable, "-m", "pyda")
 
 
 def jobs():
+    compileall.compile_dir(Path(pyda.__file__).parent, quiet=1)  # as pip does for the peers
     with tempfile.TemporaryDirectory() as folder:
-        names = ("large.csv", "medium.csv", "model.json", "out.csv", "report.html")
-        large, medium, model, out, page = (Path(folder, name) for name in names)
+        names = ("data.csv", "model.json", "model.pickle", "out.csv", "report.html")
+        data, model, pickled, out, page = (Path(folder, name) for name in names)
         iris = ("analyze", IRIS, "--group", "Species")
-        peers = {"scikit-learn's fit and 10 folds": python("-c", ANALYSE, IRIS)}
-        yield Job("pyda analyze, iris", command(*iris), peers)
-        yield Job("pyda analyze --report, iris", command(*iris, "--report", page))
+        peers = {
+            "scikit-learn's fit and 10 folds": python(ANALYSE, IRIS),
+            "MASS's fit and 10 folds": process("Rscript", "-e", MASS.replace("\n", ";")[1:], IRIS),
+        }
+        floor = "importing pandas, Arrow and SciPy", python(LIBRARIES)
+        yield Job("`pyda analyze`, iris", command(*iris), peers, floor)
+        yield Job("`pyda analyze --report`, iris", command(*iris, "--report", page))
 
-        write_classes(large, 1_000_000)
-        reading = best_time(lambda: pd.read_csv(large))
-        script = best_time(python("-c", f"import pandas; pandas.read_csv({str(large)!r})"))
-        for flags in (("--save", model), ("--report", page)):
-            ours = best_time(command("analyze", large, "--group", "g", *flags))
-            ratio = (
-                f"{ours / reading:.1f} times pandas.read_csv, or {ours / script:.1f} times a "
-                "script that does only that"
-            )
-            yield Figure(f"pyda analyze {flags[0]}, 1M x 20 CSV", f"{duration(ours)}: {ratio}")
+        save_text(frame := measurements(100_000, 20), data)
+        pyda.lda("g ~ .", frame).save(model)
+        fitted = LinearDiscriminantAnalysis("lsqr").fit(frame.drop(columns="g"), frame["g"])
+        pickled.write_bytes(pickle.dumps(fitted))
+        peers = {"pandas and scikit-learn": python(PREDICT, pickled, data, out)}
+        predict = command("predict", model, data, "-o", out)
+        yield Job("`pyda predict`, 100,000 x 20 CSV", predict, peers)
 
-        write_classes(medium, 100_000)
-        peers = {"pandas and scikit-learn": python("-c", PREDICT, medium, out)}
-        yield Job(
-            "pyda predict, 100k x 20 CSV", command("predict", model, medium, "-o", out), peers
+        save_text(measurements(1_000_000, 20), data)
+        analyze = command("analyze", data, "--group", "g")
+        peers = {"scikit-learn's fit and 10 folds": python(ANALYSE, data)}
+        floor = "the imports and Arrow's parse", python(PARSE, data)
+        yield Job("`pyda analyze`, 1M x 20 CSV", analyze, peers, floor)
+        ours, reading, least = best_times([analyze, partial(pd.read_csv, data), floor[1]])
+        yield Figure(
+            "`pyda analyze`, 1M x 20 CSV, over a bare `pandas.read_csv` (C engine)",
+            f"{ours / reading:.1f} times, of which {floor[0]} take {least / reading:.1f}",
         )

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from pyda.analysis.new_rows import NewRows, predictor_kinds
+from pyda.analysis.new_rows import NewRows, predictor_kinds, predictor_labels
 from pyda.errors import PydaError
 from pyda.models.fit import Fit
 from pyda.output import write_csv
@@ -42,7 +42,7 @@ def write_predictions(fit: Fit, rows: NewRows, file: BinaryIO) -> Written:
         # A model that was fitted to a bare matrix takes its columns by position.
         kinds = predictor_kinds(fit) if fit.design.named else dict.fromkeys(names, "numeric")
         try:
-            prediction = fit.predict(rows.typed(block, kinds))
+            prediction = fit.predict(rows.typed(block, kinds, predictor_labels(fit.design)))
         except PydaError as error:
             raise PydaError(str(error).replace("newdata", "the file")) from None
         if is_first := not added:

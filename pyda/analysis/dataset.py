@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pyda.data.files import ReadOptions, file_format, read_described
+from pyda.data.files.lines import compression
 from pyda.data.formula.syntax import parse_formula
 from pyda.data.formula.terms import names_in
 from pyda.limits import available_memory
@@ -14,7 +15,7 @@ from pyda.limits import available_memory
 # A stream is parsed once for each pass, so memory is faster for as long as it is ample.
 MOST_BYTES_IN_MEMORY = 1 << 30
 _WORKING_COPIES = 8
-_COMPRESSED, _COMPRESSION = (".gz", ".bz2", ".zst", ".lz4"), 4
+_COMPRESSION_RATIO = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ def named_columns(formula: str) -> list[str]:
 def _bytes_in_memory(path: Path, kind: str) -> int:
     """Roughly; 0 for a file that cannot be streamed."""
     if kind == "text":
-        return path.stat().st_size * (_COMPRESSION if path.suffix in _COMPRESSED else 1)
+        return path.stat().st_size * (_COMPRESSION_RATIO if compression(path) else 1)
     if kind != "parquet":
         return 0
     from pyarrow.parquet import read_metadata

@@ -6,14 +6,15 @@ and the levels "1" and "2" of a factor that also had "3+" look like numbers.
 
 import codecs
 import os
-import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from pyda.data.design import Design, quote_name
 from pyda.data.files import (
     Notes,
     ReadOptions,
@@ -23,17 +24,18 @@ from pyda.data.files import (
     read_blocks,
     read_described,
 )
+from pyda.data.files.columns import is_empty
 from pyda.data.files.lines import open_utf8
 from pyda.data.files.reading import reading_errors
 from pyda.data.files.sheets import read_sheet
 from pyda.data.formula.terms import names_in
-from pyda.errors import PydaError, checks_keywords, warn
+from pyda.errors import PydaError, checks_keywords, listing, reject_keywords, warn
 from pyda.models.fit import Fit
 from pyda.rbase.format import label_text
 
 BLOCK_BYTES = 1 << 24
 _BLOCK_CELLS = 1 << 21
-_MADE_UP = re.compile(r"V\d+")
+_LONGEST_SYMBOL = 2  # x and X, or Co and CO, are not one column
 # NumPy's types would turn whole numbers with a gap into floats.
 _EXACT_TYPES = {
     pa.string(): pd.StringDtype("pyarrow"),
@@ -42,6 +44,15 @@ _EXACT_TYPES = {
     pa.int64(): pd.Int64Dtype(),
     pa.uint64(): pd.UInt64Dtype(),
 }
+
+
+def _respellings(words: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """The words that are not `known`, but are another spelling of just one that is."""
+    if not (strange := [word for word in words if word not in known]):
+        return {}
+    counts = Counter(map(cells.folded, known))
+    meant = {key: word for word in known if counts[key := cells.folded(word)] == 1}
+    return {word: meant[key] for word in strange if (key := cells.folded(word)) in meant}
 
 
 @dataclass(frozen=True)
@@ -60,12 +71,28 @@ class NewRows:
     dec: str = "."
     is_for_excel: bool = False
 
-    def typed(self, block: pd.DataFrame, kinds: dict[str, str]) -> pd.DataFrame:
-        """`block` with the columns in `kinds` converted."""
+    def typed(
+        self, block: pd.DataFrame, kinds: Mapping[str, str], labels: Mapping[str, Collection[str]]
+    ) -> pd.DataFrame:
+        """`block` with the columns in `kinds` converted, and spelled as they and `labels` are."""
         typed = block.copy(deep=False)
-        for name in filter(kinds.__contains__, block):
-            typed[name] = self._column(block[name], name, kinds[name])
+        long_names = [name for name in kinds if len(name) > _LONGEST_SYMBOL and name not in block]
+        spare = [name for name in block if isinstance(name, str) and name not in kinds]
+        if renamed := _respellings(long_names, spare):
+            ours, theirs = listing(renamed, most=3), listing(renamed.values(), most=3)
+            self.notes.doubt(f"the file has {theirs}, read as the model's {ours}.")
+            typed = typed.rename(columns={old: new for new, old in renamed.items()})
+        for name in [name for name in typed if name in kinds]:
+            typed[name] = self._column(typed[name], name, kinds[name])
+            if name in labels:
+                typed[name] = self._respelled(typed[name], name, labels[name])
         return typed
+
+    def _respelled(self, column: pd.Series, name: str, labels: Collection[str]) -> pd.Series:
+        meant = _respellings(column.dropna().unique(), labels)
+        for word, label in meant.items():
+            self.notes.doubt(f"{word!r} in column '{name}' is read as the model's {label!r}.")
+        return column.astype(object).replace(meant) if meant else column
 
     def _column(self, column: pd.Series, name: str, kind: str) -> Any:
         if not isinstance(column.dtype, pd.StringDtype):
@@ -109,11 +136,16 @@ def _text_rows(path: str, options: ReadOptions) -> NewRows:
         layout = detect_layout(path, options, notes := Notes())
     columns = replace(layout.columns, kinds=dict.fromkeys(layout.columns.kinds, "text"))
     as_typed = replace(layout, columns=columns, options=replace(options, na_strings=()))
+
+    def tables() -> Iterator[pa.Table]:
+        with reading_errors(path, "text", options):
+            yield from read_blocks(path, as_typed, notes, BLOCK_BYTES)
+
     with open_utf8(path, layout.encoding) as file:
         is_for_excel = layout.encoding != "utf-8" or file.read(3) == codecs.BOM_UTF8
     sep = layout.sep if layout.sep != " " else ","
     return NewRows(
-        _numbered(read_blocks(path, as_typed, notes, BLOCK_BYTES)),
+        _numbered(tables()),
         options,
         notes,
         layout.header.names,
@@ -124,21 +156,18 @@ def _text_rows(path: str, options: ReadOptions) -> NewRows:
 
 
 def _sheet_rows(path: str, options: ReadOptions) -> NewRows:
-    reading = read_described(path, options)
-    # Ids alone keep their cells, so the second time every column is one, but the empty margins.
-    names = [
-        name for name in reading.names if name in reading.frame or not _MADE_UP.fullmatch(name)
-    ]
-    as_ids = replace(reading.used, row_names=names, na_strings=())
-    table, columns, _ = read_sheet(path, as_ids, Notes())
-    table = table.cast(pa.schema([(name, pa.string()) for name in table.column_names]))
+    with reading_errors(path, "workbook", options):
+        raw, unnamed, used = read_sheet(path, options, notes := Notes())
+    names = [name for name in raw.column_names if not (name in unnamed and is_empty(raw[name]))]
+    as_typed = replace(options, na_strings=())
+    table = pa.table({name: cells.as_text(raw[name], as_typed) for name in names})
     return NewRows(
-        _numbered(iter([table])),
+        _numbered(filter(len, [table])),
         options,
-        Notes([*reading.facts], [*reading.doubts]),
-        tuple("" if name in columns.unnamed else name for name in table.column_names),
-        ";" if columns.dec == "," else ",",
-        columns.dec,
+        notes,
+        tuple("" if name in unnamed else name for name in names),
+        ";" if used.dec == "," else ",",
+        used.dec or ".",
         is_for_excel=True,
     )
 
@@ -173,17 +202,28 @@ def predictor_kinds(fit: Fit) -> dict[str, str]:
     return {name: fit.design.learned.kinds.get(name, "numeric") for name in fit.design.variables}
 
 
+def predictor_labels(design: Design) -> dict[str, Collection[str]]:
+    """The levels of each column of text that is itself a predictor."""
+    learned = design.learned
+    return {
+        name: dict.fromkeys(map(str, coding.labels))
+        for name, kind in learned.kinds.items()
+        if kind == "character" and (coding := learned.codings.get(quote_name(name)))
+    }
+
+
 def read_test_set(
     fit: Fit, path: str | os.PathLike[str], options: ReadOptions
 ) -> tuple[pd.DataFrame, Notes]:
     """The whole file, with the predictors and the class column as the fit had them."""
     rows, response = open_rows(path, options), fit.design.structure.response
     kinds = dict.fromkeys(names_in([response] if response else []), "factor")
+    labels = predictor_labels(fit.design)
     if response and response.kind == "name" and isinstance(fit.classes[0], str):
-        kinds[response.value] = "character"
+        kinds[response.value], labels[response.value] = "character", fit.classes
     if not (blocks := list(rows.blocks)):
         raise PydaError(f"'{path}' has no rows.")
-    return rows.typed(pd.concat(blocks), kinds | predictor_kinds(fit)), rows.notes
+    return rows.typed(pd.concat(blocks), kinds | predictor_kinds(fit), labels), rows.notes
 
 
 @checks_keywords
@@ -192,6 +232,7 @@ def read_for(fit: Fit, path: str | os.PathLike[str], options: dict | None = None
 
     `options` are those of `read_data`.
     """
+    reject_keywords("read_for", options or {}, ReadOptions.__dataclass_fields__)
     frame, notes = read_test_set(fit, path, ReadOptions(**(options or {})))
     for doubt in notes.doubts:
         warn(doubt)

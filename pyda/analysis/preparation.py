@@ -8,7 +8,9 @@ import pandas as pd
 
 from pyda.analysis.choice import spread_within, telling_columns
 from pyda.analysis.dataset import Dataset, named_columns
-from pyda.data.files.cells import is_number
+from pyda.analysis.new_rows import predictor_labels
+from pyda.data.design import quote_name
+from pyda.data.files.cells import is_number, near_twins
 from pyda.data.formula.syntax import parse_expression
 from pyda.data.formula.terms import Terms, expand_formula, names_in
 from pyda.data.source import Source
@@ -43,6 +45,20 @@ def _require_classes(source: Source) -> None:
             f"{listing(fractions[:3])}. Use the column that holds the groups, or make groups of "
             "it, as in 'I(x > 5) ~ .'."
         )
+
+
+def _require_one_spelling(source: Source, frame: pd.DataFrame) -> None:
+    """A slip in one cell would make a group of its own. A factor's levels are meant."""
+    labels, response = predictor_labels(source.design), source.design.structure.response
+    if response and response.kind == "name":
+        labels[response.value] = [label for label in source.classes if isinstance(label, str)]
+    for name, words in labels.items():
+        is_factor = isinstance(frame.dtypes.get(name), pd.CategoricalDtype)
+        if not is_factor and (twins := near_twins(name, words)):
+            raise PydaError(
+                f"{twins} Correct the file if they are one. If they are two, write "
+                f"factor({quote_name(name)}) for that column in a formula."
+            )
 
 
 def _obstacle(column: pd.Series, is_named: bool, is_whole: bool) -> str | None:
@@ -119,6 +135,7 @@ def prepare(dataset: Dataset, formula: str, can_shrink: bool) -> tuple[Source, l
         formula = _without(terms, unusable, left_out)
     source = training_data(formula=formula, data=dataset.data, na_action="omit")
     _require_classes(source)
+    _require_one_spelling(source, frame)
     # Without a column, the rows that lacked it come back, so the rest is judged again.
     while flat := _flat_terms(source, can_shrink):
         left_out |= {plain_name(source.design.terms[at]): why for at, why in flat.items()}

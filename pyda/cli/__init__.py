@@ -1,6 +1,9 @@
 """The `pyda` command. Each subcommand is a module with `add_parser` and `run`."""
 
 import argparse
+import atexit
+import gc
+import io
 import os
 import sys
 import warnings
@@ -13,6 +16,7 @@ from pyda.errors import PydaError, PydaWarning
 
 # These modules load on every start, so they import what is heavy inside `run`.
 COMMANDS = [analyze, predict, check]
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,7 +49,14 @@ def _run_with_notes(arguments: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = _parser().parse_args(argv)
+    # Loading the libraries makes many objects and no garbage, and looking for it is slow.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         return _run_with_notes(arguments)
     except KeyboardInterrupt:
@@ -59,3 +70,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
         print(f"pyda: {message}", file=sys.stderr)
         return 2
+    finally:
+        gc.set_threshold(*thresholds)

@@ -1,12 +1,9 @@
 """pyda analyze: from a data file to a conclusion, a report and a saved model."""
 
 import argparse
-import atexit
-import gc
 import importlib
-import io
 import re
-import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -32,7 +29,6 @@ examples:
 exit status:
   0  the analysis is done
   2  it could not be done, and the message says why"""
-_OBJECTS_PER_COLLECTION = 200_000
 
 
 def _folds(text: str) -> int | str:
@@ -105,14 +101,16 @@ def _prior(words: list[str] | None) -> Any:
     return dict(zip(names, values, strict=True)) if any(names) else values
 
 
-def _formula(arguments: argparse.Namespace) -> str | None:
+def _formula(arguments: argparse.Namespace, columns: Sequence[str] = ()) -> str | None:
+    """--group may name one of `columns` in another case."""
     from pyda.data.design import quote_name
 
-    if arguments.group is None:
+    if (group := arguments.group) is None:
         return arguments.formula
     if arguments.formula is not None:
         raise PydaError("give a formula or --group, not both.")
-    return f"{quote_name(arguments.group)} ~ ."
+    alike = [name for name in columns if name.casefold() == group.casefold()]
+    return f"{quote_name(alike[0] if len(alike) == 1 else group)} ~ ."
 
 
 def _check_files(arguments: argparse.Namespace) -> None:
@@ -132,14 +130,15 @@ def _check_files(arguments: argparse.Namespace) -> None:
             raise PydaError(f"cannot write '{path}': it is named like data. Use .html or .json.")
 
 
-def _request(arguments: argparse.Namespace, formula: str | None, dataset: "Dataset") -> "Request":
+def _request(arguments: argparse.Namespace, dataset: "Dataset") -> "Request":
     from pyda.analysis.result import Request
     from pyda.data.files import file_format
 
-    if formula is None:
+    columns = list(map(str, dataset.frame))
+    if (formula := _formula(arguments, columns)) is None:
         raise PydaError(
             f"say which column holds the groups, with --group COLUMN. '{arguments.file}' has "
-            f"{listing(map(str, dataset.frame), most=30)}."
+            f"{listing(columns, most=30)}."
         )
     request = Request(
         formula, arguments.model, _prior(arguments.prior), arguments.folds, arguments.seed
@@ -172,11 +171,12 @@ def _analyze(arguments: argparse.Namespace) -> None:
     from pyda.output import write_atomically
 
     try:
-        analysis = analyze(dataset, _request(arguments, formula, dataset))
-    except PydaError:
+        analysis = analyze(dataset, _request(arguments, dataset))
+    except PydaError as error:
         empty = [fact for fact in dataset.facts if fact.startswith("Left out for being empty")]
         for doubt in (*dataset.doubts, *empty):  # One of them may be the cause.
-            warn(in_flags(doubt))
+            if doubt.partition(". ")[0] not in str(error):
+                warn(in_flags(doubt))
         raise
     # The files come first, so that they are written even if the text is piped to `head`.
     written = []
@@ -190,20 +190,12 @@ def _analyze(arguments: argparse.Namespace) -> None:
         with write_atomically(arguments.report) as file:
             file.write(page.encode(errors="replace"))
         written.append(f"The report is in {arguments.report}")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     print(as_text(analysis, in_flags), *[""] * bool(written), *written, sep="\n")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Loading the libraries makes many objects and no garbage, and looking for it is slow.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)
     try:
         _analyze(arguments)
     except PydaError as error:
         raise PydaError(in_flags(str(error))) from error
-    finally:
-        gc.set_threshold(*thresholds)
     return 0

@@ -65,7 +65,9 @@ def _predict(arguments: argparse.Namespace) -> None:
             for doubt in (*rows.notes.doubts, *dropped):
                 warn(in_flags(doubt))
     if unassigned := written.rows - sum(written.counts.values()):
-        warn(f"no class for {counted(unassigned, 'row')}, where a predictor is missing.")
+        warn(
+            f"no class for {counted(unassigned, 'row')}, where a predictor is missing or infinite."
+        )
     if written.columns[0] != "class":
         warn(f"so as not to repeat a name, the new columns are {listing(written.columns, 3)}.")
     if path:

@@ -108,7 +108,7 @@ def test_a_test_file(analyze):
     ("arguments", "message"),
     [
         (["--seed", "1"], "with --group COLUMN. 'd.csv' has 'Sepal.Length'"),
-        (["--group", "G"], "Did you mean 'g'?"),
+        (["--group", "Sepal.Lenght"], "Did you mean 'Sepal.Length'?"),
         (["g ~ .", "--group", "g"], "not both"),
         (["g"], "it has no ~"),
         (["~ Sepal.Width"], "class column"),

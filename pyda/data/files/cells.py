@@ -21,6 +21,9 @@ PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _NOT_A_NUMBER = r"(?i)^(na|nan|n/a|n\.a\.|null|<na>|\.|#n/?[adv]|#[^ ]+[!?])$"
 _GAPS = " '’\xa0\u2009\u202f"
 _SAMPLED_CELLS = 1000
+_NO_BREAK_SPACE = re.compile("[\xa0\u2009\u202f]")
+_FULL_WIDTH = re.compile("[！-～]+")
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1)+", re.IGNORECASE)
 
 
 def _number_pattern(dec: str) -> str:
@@ -29,7 +32,8 @@ def _number_pattern(dec: str) -> str:
     return rf"^[-+−]?(({whole}({mark}[0-9]*)?|{mark}[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf(inity)?))$"
 
 
-_NUMBER = {dec: re.compile(_number_pattern(dec)) for dec in ".,"}
+_NUMBER = {dec: _number_pattern(dec) for dec in ".,"}
+_ANY_NUMBER = re.compile("|".join(map(_number_pattern, ".,")))
 _EITHER_WAY = re.compile(r"^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$")
 _DATE = re.compile(r"\d\d?\.\d\d?\.(\d\d){1,2}")
 _GROUPING_GAP = re.compile(rf"(?<=\d)[{_GAPS}](?=\d{{3}})")
@@ -38,13 +42,19 @@ _OPENING_NUMBER = re.compile(r"[-+−]?[.,]?\d+([.,]\d+)*([eE][-+]?\d+)?([\s;,|]
 
 
 def tidy(cell: str) -> str:
-    """A cell without the spaces around it, and with accents as a keyboard types them."""
-    return unicodedata.normalize("NFC", cell.strip(PADDING))
+    """A cell without the spaces around it, and with accents and spaces as a keyboard types them."""
+    cell = cell.strip(PADDING)
+    return cell if cell.isascii() else unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", cell))
+
+
+def _narrow(cell: str) -> str:
+    """A word or number that was typed in full-width characters, in the ordinary ones."""
+    return unicodedata.normalize("NFKC", cell) if _FULL_WIDTH.fullmatch(cell) else cell
 
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number under either decimal mark."""
-    return bool(_NUMBER["."].match(cell) or _NUMBER[","].match(cell))
+    return bool(_ANY_NUMBER.match(cell))
 
 
 def opens_with_number(cell: str) -> bool:
@@ -64,7 +74,7 @@ def decimal_mark(columns: Iterable[tuple[str, Column]], sep: str | None, notes: 
     if sep != ";" and not pc.any(pc.match_substring(cells, ",")).as_py():
         return "."
     cells = pc.utf8_trim(cells, PADDING)
-    point, comma = (_matches(cells, _NUMBER[dec].pattern) for dec in ".,")
+    point, comma = (_matches(cells, _NUMBER[dec]) for dec in ".,")
     for_point, for_comma = _count(pc.and_not(point, comma)), _count(pc.and_not(comma, point))
     if for_point or for_comma:
         return "." if for_point >= for_comma else ","
@@ -119,7 +129,7 @@ def as_text(cells: Column, options: ReadOptions) -> Column:
     cells = pc.utf8_trim(cells, PADDING)
     if pc.all(pc.string_is_ascii(cells)).as_py() is False:
         distinct = pc.unique(cells).drop_null()
-        composed = pa.array([tidy(cell) for cell in distinct.to_pylist()], cells.type)
+        composed = pa.array([_narrow(tidy(cell)) for cell in distinct.to_pylist()], cells.type)
         cells = composed.take(pc.index_in(cells, distinct))
     return _blank_out(cells, pc.is_in(cells, pa.array(options.missing, cells.type)))
 
@@ -161,7 +171,7 @@ def as_numbers(
         return numbers
     if any(cell and is_word(cell) for cell in text[:8].to_pylist()):
         return None
-    gaps, valid = _matches(text, _NOT_A_NUMBER), _matches(text, _NUMBER[dec].pattern)
+    gaps, valid = _matches(text, _NOT_A_NUMBER), _matches(text, _NUMBER[dec])
     if not pc.all(pc.or_(gaps, valid)).as_py():
         return None
     if _count(gaps):
@@ -204,16 +214,31 @@ def is_mostly_numbers(text: Column) -> bool:
     return are_measurements(counts)
 
 
-def _folded(label: str) -> str:
-    """A label without its case, accents, spacing and final full stop."""
+def folded(label: str) -> str:
+    """A label without its case, accents, spacing and final full stop. Aa and AA stay apart."""
+    if _GENOTYPE.fullmatch(label):
+        return label
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", label))
     return " ".join(bare.casefold().split()).removesuffix(".")
+
+
+def near_twins(name: str, labels: Iterable[str]) -> str | None:
+    """Words on the first two labels of a column that may be spellings of one."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if (twin := seen.setdefault(folded(label), label)) != label:
+            first, second = sorted([twin, label])
+            return (
+                f"column '{name}' has the labels {first!r} and {second!r}, which differ only in "
+                "case, accents or punctuation."
+            )
+    return None
 
 
 def doubt_text(name: str, text: Column, dec: str, notes: Notes) -> None:
     """Name the cells that keep a column from being numbers, and labels that differ only in case."""
     if is_mostly_numbers(text):
-        fine = pc.or_(_matches(text, _NUMBER[dec].pattern), _matches(text, _NOT_A_NUMBER))
+        fine = pc.or_(_matches(text, _NUMBER[dec]), _matches(text, _NOT_A_NUMBER))
         if (row := pc.index(fine, False).as_py()) < 0:
             return
         cell = text[row].as_py()
@@ -227,13 +252,7 @@ def doubt_text(name: str, text: Column, dec: str, notes: Notes) -> None:
             f"column '{name}' is read as text, because {cell[:40]!r} in data row {row + 1:,} "
             f"is not a number. {remedy}"
         )
-    elif len(labels := pc.unique(text).drop_null()) <= 1000:
-        seen: dict[str, str] = {}
-        for label in labels.to_pylist():
-            if (twin := seen.setdefault(_folded(label), label)) != label:
-                notes.doubt(
-                    f"column '{name}' has the labels '{twin}' and '{label}', which differ only in "
-                    "case, accents or punctuation. They are kept apart: correct the file if "
-                    "they are one."
-                )
-                return
+    elif len(labels := pc.unique(text).drop_null()) <= 1000 and (
+        twins := near_twins(name, labels.to_pylist())
+    ):
+        notes.doubt(f"{twins} They are kept apart: correct the file if they are one.")

@@ -70,7 +70,7 @@ def describe_columns(
     for name in text:
         if name in ids:
             kinds[name], typed[name] = "id", cells.as_id(cells.as_text(text[name], options))
-        elif kinds[name] == "unknown" and _is_empty(text[name]):
+        elif kinds[name] == "unknown" and is_empty(text[name]):
             del typed[name]
         else:
             notes.facts += said[name].facts
@@ -78,7 +78,7 @@ def describe_columns(
     return Columns(kinds, ids, unnamed, dec), pa.table(typed)
 
 
-def _is_empty(column: cells.Column) -> bool:
+def is_empty(column: cells.Column) -> bool:
     return bool(pc.all(_is_blank(column)).as_py())
 
 
@@ -97,7 +97,7 @@ def clean_table(table: pa.Table, columns: Columns, options: ReadOptions, notes: 
             logical = cells.as_logical(text, letters=True) if kind == "logical" else None
             typed = cells.as_id(text) if kind == "id" else logical
             cleaned[name] = text if typed is None else typed
-        elif kind != "unknown" or not _is_empty(values):
+        elif kind != "unknown" or not is_empty(values):
             typed = cells.infer(name, values, columns.dec, options, notes)
             widen = kind == "number" and pa.types.is_integer(typed.type)
             cleaned[name] = typed.cast(pa.float64(), safe=False) if widen else typed

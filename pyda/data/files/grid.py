@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, filterfalse, pairwise, zip_longest
 
 from pyda.data.files.cells import is_number, is_word, opens_with_number
 from pyda.data.files.footer import count_footer
@@ -38,6 +38,11 @@ def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
+def _is_numeric(column: Sequence[str]) -> bool:
+    others = list(filterfalse(is_number, column))
+    return len(column) - len(others) > sum(map(is_word, others))
+
+
 class _Body:
     """What the data rows look like, judged from the later rows of the head."""
 
@@ -47,9 +52,7 @@ class _Body:
         self.width = max(Counter(map(len, late)).items(), key=lambda pair: pair[::-1])[0]
         columns = list(zip(*[row for row in late if len(row) == self.width][-12:], strict=True))
         self.used = [j for j, column in enumerate(columns) if any(column)]
-        self.numeric = [
-            j for j in self.used if sum(map(is_number, columns[j])) > sum(map(is_word, columns[j]))
-        ]
+        self.numeric = [j for j in self.used if _is_numeric(columns[j])]
         distinct = [row for row in dict.fromkeys(map(tuple, rows)) if len(row) == self.width]
         seen = {j: Counter([row[j] for row in distinct]) for j in {*self.used} - {*self.numeric}}
         self.labels = {

@@ -42,15 +42,13 @@ def _words(name: str) -> str:
 
 def _integers(values: Column) -> np.ndarray | None:
     """The values that are not missing, if all are whole numbers."""
-    if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+    # The first few values tell most measurements.
+    if not is_number or any(value % 1 for value in values[:4].to_pylist() if value):
         return None
-    numbers = np.asarray(values.drop_null())
-    if (
-        numbers.dtype.kind == "f"
-        and not (np.isfinite(numbers) & (numbers == np.rint(numbers))).all()
-    ):
-        return None
-    return numbers.astype(float) if len(numbers) else None
+    numbers = np.asarray(values.drop_null()).astype(float)
+    is_whole = np.isfinite(numbers) & (numbers == np.rint(numbers))
+    return numbers if len(numbers) and is_whole.all() else None
 
 
 def _is_row_number(name: str, numbers: np.ndarray, is_first: bool) -> bool:

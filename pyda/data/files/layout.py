@@ -17,12 +17,12 @@ from pyda.errors import PydaError
 
 _BOM = b"\xef\xbb\xbf"
 _NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", WHITESPACE: "spaces"}
-_QUOTED = re.compile(r'(?<![^\s,;|])"(?:\\"(?![,;\t\r\n])|""|[^"])*+"(?![^\s,;|])')
+_QUOTED = re.compile(r'"(?<![^\s,;|]")(?:\\"(?![,;\t\r\n])|""|[^"])*+"(?![^\s,;|])')
 # What is left inside the cells when a line is split on the wrong separator.
 _LEFTOVERS = {
     "\t": re.compile(r";.*;|\0[,;]|[,;]\0"),
     ";": re.compile(r"\t|\0,|,\0"),
-    ",": re.compile(r"[;\t]|[\d\0] +[-\d\0]"),
+    ",": re.compile(r"[;\t]| (?<=[\d\0] ) *[-\d\0]"),
     "|": re.compile(r"[;\t]|\0,|,\0"),
     WHITESPACE: re.compile(r"[;|]|(?<!\d),|,(?!\d)|,\d+[.,]"),
 }

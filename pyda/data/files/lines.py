@@ -4,10 +4,11 @@ import contextlib
 import csv
 import io
 import mmap
+import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
+import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
 
@@ -18,10 +19,10 @@ from pyda.data.files.options import WHITESPACE, Notes
 from pyda.errors import PydaError, counted
 
 HEAD_BYTES = 1 << 18
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _ARROW_BLOCK_BYTES = 1 << 20
 _TAIL_BYTES = 1 << 17
-_ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "cp1252"}
-_MOST_CHUNKS_SEARCHED = 128
+_ENCODING_BYTES = 1 << 23
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"'
 _WORD = re.compile(rb"%s(?![^ \t\r\n])|[^ \t\r\n]+|\r\n?|\n" % _QUOTED)
 # Without a space after it, # may start a cell: #N/A, #12.
@@ -31,33 +32,36 @@ _QUOTE_OR_COMMENT = re.compile(
 )
 
 
+def compression(path: str | os.PathLike[str]) -> str | None:
+    return _CODECS.get(os.path.splitext(path)[1].lower())
+
+
+def open_bytes(path: str) -> pa.NativeFile:
+    """The file's bytes, decompressed. Arrow takes a name that is not UTF-8 only as bytes."""
+    return pa.input_stream(pa.OSFile(os.fsencode(path)), compression(path))
+
+
 def detect_encoding(path: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252, judged where the file first leaves ASCII."""
-    with pa.input_stream(path) as file:
-        chunks = islice(iter(lambda: file.read(HEAD_BYTES), b""), _MOST_CHUNKS_SEARCHED)
-        sample = next((chunk + file.read(256) for chunk in chunks if not chunk.isascii()), None)
-    if sample is None:
-        return "utf-8"
-    import charset_normalizer
+    """UTF-8, UTF-16 or Windows-1252, as charset-normalizer finds the first 8 MB."""
+    with open_bytes(path) as file:
+        sample = file.read(_ENCODING_BYTES)
+    # Not in the middle of a character.
+    end = next((at for at in range(_ENCODING_BYTES, 0, -2) if sample[at - 1 : at].isascii()), 0)
+    # A table is no prose: only whether the bytes decode may count, and not how the text reads.
+    found = charset_normalizer.from_bytes(
+        sample[:end],
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+    ).best()
+    return found.encoding.replace("_", "-") if found else "utf-8"
 
-    start = re.search(rb"[\x80-\xff]", sample).start()  # type: ignore[union-attr]
-    # It ends on an ASCII byte, which is never the middle of a character.
-    sample = re.match(rb"(?s).{0,4096}[\x80-\xff]*", sample[start:])[0]  # type: ignore[index]
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=100)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for key, name in _ENCODINGS.items() if key in possible), "utf-8")
 
-
-@contextlib.contextmanager
-def open_utf8(path: str, encoding: str) -> Iterator[pa.NativeFile]:
+def open_utf8(path: str, encoding: str) -> pa.NativeFile:
     """The file's bytes, decompressed and in UTF-8."""
-    try:
-        with pa.input_stream(path) as file:
-            yield pa.transcoding_input_stream(file, encoding, "utf-8")
-    except UnicodeError as error:
-        raise PydaError(
-            f"the file is not {encoding} text. Give encoding=, such as 'cp1252' or 'mac_roman'."
-        ) from error
+    return pa.transcoding_input_stream(open_bytes(path), encoding, "utf-8")
 
 
 def end_of_rows(data: bytes) -> int:
@@ -81,27 +85,39 @@ def _as_in_csv(found: re.Match[bytes]) -> bytes:
     return b"" if found["comment"] else found[0]
 
 
+def _is_standard(data: bytes | mmap.mmap, sep: str, start: int = 0) -> bool:
+    """Whether the lines from `start` on need no standardising."""
+
+    def has(*texts: bytes) -> bool:
+        return any(data.find(text, start) >= 0 for text in texts)
+
+    if has(b'"') and has(b"\\"):
+        return False
+    if sep != WHITESPACE:
+        return not (has(b'"') and has(b" ") and has(b' "', b'" '))
+    is_padded = b" " in (data[start : start + 1], data[-1:]) or has(b"  ", b"\n ", b" \n")
+    return not (is_padded or has(b"\t", b"\f", b"'", b"#") or (has(b"\r") and has(b"\r ", b" \r")))
+
+
 def standardise(data: bytes, sep: str, keep_comments: bool = False) -> bytes:
     """The same lines with one space between aligned columns, and with CSV's way of quoting.
 
     Between white space, single quotes and # comments count too, as they do for `read.table`.
     """
-    has_quotes = b'"' in data
+    if _is_standard(data, sep):
+        return data
     mark = re.escape(sep.encode())
     # write.table escapes a quote with a backslash, which elsewhere may just end a cell.
-    if has_quotes and b"\\" in data and re.search(rb'\\"(?![%s\r\n]|$)' % mark, data):
+    if re.search(rb'\\"(?![%s\r\n]|$)' % mark, data):
         data = data.replace(b'\\"', b'""')
-    if sep == WHITESPACE and not keep_comments and (b"'" in data or b"#" in data):
-        data = _QUOTE_OR_COMMENT.sub(_as_in_csv, data)
-        has_quotes = b'"' in data
-    if sep == WHITESPACE and not has_quotes:
-        return b"\n".join([b" ".join(line.split()) for line in data.splitlines()]) + b"\n"
-    if sep == WHITESPACE and re.search(rb"\t|  |(?m:^ | \r?$)", data):
-        return re.sub(rb" ?(\r\n?|\n) ?", rb"\1", b" ".join(_WORD.findall(data)))
-    if sep != WHITESPACE and has_quotes and b" " in data and (b' "' in data or b'" ' in data):
+    if sep != WHITESPACE:
         field = rb"(?<![^%s\r\n]) *(%s) *(?![^%s\r\n])" % (mark, _QUOTED, mark)
-        return re.sub(field, rb"\1", data)
-    return data
+        return re.sub(field, rb"\1", data) if b" " in data else data
+    if not keep_comments and (b"'" in data or b"#" in data):
+        data = _QUOTE_OR_COMMENT.sub(_as_in_csv, data)
+    if b'"' in data:
+        return re.sub(rb" ?(\r\n?|\n) ?", rb"\1", b" ".join(_WORD.findall(data)))
+    return b"\n".join([b" ".join(line.split()) for line in data.splitlines()]) + b"\n"
 
 
 def split_rows(
@@ -140,19 +156,14 @@ def without_footer(data: bytes, sep: str, notes: Notes) -> bytes:
 
 def mapped_rows(path: str, offset: int, sep: str) -> memoryview | None:
     """The rows of a UTF-8 file without a copy, unless they need standardising or have a footer."""
-    with pa.input_stream(path) as stream:
-        if sep == WHITESPACE or not stream.seekable():
-            return None
+    if compression(path):
+        return None
     try:
         with open(path, "rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except OSError:  # Not every file system can.
         return None
-
-    def has(text: bytes) -> bool:
-        return mapped.find(text, offset) >= 0
-
-    if has(b'"') and (has(b"\\") or (has(b" ") and (has(b' "') or has(b'" ')))):
+    if not _is_standard(mapped, sep, offset):
         return None
     tail = mapped[max(offset, len(mapped) - 2 * _TAIL_BYTES) :]
     return memoryview(mapped)[offset:] if without_footer(tail, sep, Notes()) == tail else None

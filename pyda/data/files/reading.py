@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pyda.data.files import typed
 from pyda.data.files.cells import doubt_text
-from pyda.data.files.columns import Columns, to_frame
+from pyda.data.files.columns import Columns, describe_columns, to_frame
 from pyda.data.files.ids import doubt_moved, find_ids, is_row_number
 from pyda.data.files.layout import TextLayout, read_head
 from pyda.data.files.options import Notes, ReadOptions
@@ -106,13 +106,12 @@ def finish_frame(frame: pd.DataFrame, options: ReadOptions, notes: Notes) -> pd.
     """Move the ids of a typed file to the index, and check its labels."""
     columns = {}
     for name, column in frame.items():
-        is_labels = column.dtype.kind not in "iufbmMc"
-        if is_labels or column.dtype.kind in "iuf":
-            values = column.astype(pd.StringDtype("pyarrow")) if is_labels else column
-            columns[name] = pa.array(values, from_pandas=True)
-            columns[name] = columns[name].cast(pa.string()) if is_labels else columns[name]
-        else:
+        if column.dtype.kind in "iuf":
+            columns[name] = pa.array(column, from_pandas=column.hasnans)
+        elif column.dtype.kind in "bmMc":
             columns[name] = pa.nulls(len(frame))
+        else:
+            columns[name] = pa.array(column.astype(pd.StringDtype("pyarrow"))).cast(pa.string())
     ids = find_ids({str(name): values for name, values in columns.items()}, options, notes)
     for name, values in columns.items():
         if str(name) not in ids and pa.types.is_string(values.type):
@@ -139,7 +138,8 @@ def _read(path: str, kind: str, options: ReadOptions) -> Reading:
                     columns = replace(columns, ids=(*columns.ids, name))
                     doubt_moved(name, notes)
     elif kind == "workbook":
-        table, columns, used = read_sheet(path, options, notes)
+        raw, unnamed, used = read_sheet(path, options, notes)
+        columns, table = describe_columns(raw, unnamed, used.dec or ".", options, notes)
     elif kind in ("rds", "rdata"):
         frame, chosen = typed.read_r(path, options, notes)
         used = replace(options, sheet=chosen)
@@ -175,6 +175,11 @@ def reading_errors(path: str | os.PathLike[str], kind: str, options: ReadOptions
         error.args = (f"{error} (File: '{path}')",)
         raise
     except Exception as error:
+        if kind == "text" and isinstance(error, UnicodeError):
+            raise PydaError(
+                f"'{path}' is not {options.encoding or 'UTF-8'} text. "
+                "Give encoding=, such as 'cp1252' or 'mac_roman'."
+            ) from error
         # Each library has errors of its own for a damaged file; in text, only its bytes can be.
         if isinstance(error, MemoryError) or (kind == "text" and not isinstance(error, OSError)):
             raise

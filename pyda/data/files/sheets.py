@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyda.data.files.cells import decimal_mark, is_number, tidy
-from pyda.data.files.columns import Columns, describe_columns, name_columns, without_empty_rows
+from pyda.data.files.columns import name_columns, without_empty_rows
 from pyda.data.files.footer import FOOT_ROWS, count_footer
 from pyda.data.files.grid import HEAD_ROWS, find_header
 from pyda.data.files.options import Notes, ReadOptions
@@ -54,8 +54,10 @@ def _load(book: Any, name: str) -> Any:
 
 def _data_sheet(book: Any, notes: Notes) -> Any:
     """The first visible sheet that holds rows with numbers, rather than notes."""
-    wanted = ("SheetTypeEnum.WorkSheet", "SheetVisibleEnum.Visible")
-    shown = [s.name for s in book.sheets_metadata if (str(s.typ), str(s.visible)) == wanted]
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    wanted = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+    shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == wanted]
     sheets = {name: _load(book, name) for name in shown or book.sheet_names}
     sizes = {
         name: sum(
@@ -75,8 +77,8 @@ def _data_sheet(book: Any, notes: Notes) -> Any:
 
 def read_sheet(
     path: str, options: ReadOptions, notes: Notes
-) -> tuple[pa.Table, Columns, ReadOptions]:
-    """The cleaned table, its columns, and the options as detected."""
+) -> tuple[pa.Table, tuple[str, ...], ReadOptions]:
+    """The cells as raw text, the columns that have no name, and the options as detected."""
     calamine = import_extra("python_calamine", "files", "Reading a spreadsheet")
     # As an open file, so that its content decides the format and not its name.
     with open(path, "rb") as file:
@@ -107,6 +109,5 @@ def read_sheet(
     if dec == ",":
         notes.say("Numbers stored as text have decimal commas.")
     raw = without_empty_rows(pa.table([_text_column(column, dec) for column in values], names))
-    columns, table = describe_columns(raw, unnamed, dec, options, notes)
     used = replace(options, sheet=sheet.name, skip=header.skip, header=header.is_present, dec=dec)
-    return table, columns, used
+    return raw, unnamed, used

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pyda.data.files.columns import with_row_names
 from pyda.data.files.grid import unique_names
+from pyda.data.files.lines import open_bytes
 from pyda.data.files.options import Notes, ReadOptions
 from pyda.data.files.sheets import choose
 from pyda.errors import PydaError, import_extra, listing
@@ -167,7 +168,8 @@ def read_arrow(path: str, kind: str, notes: Notes) -> pd.DataFrame:
     import pyarrow.feather
     import pyarrow.parquet
 
-    table = (pyarrow.parquet if kind == "parquet" else pyarrow.feather).read_table(path)
+    with open_bytes(path) as file:
+        table = (pyarrow.parquet if kind == "parquet" else pyarrow.feather).read_table(file)
     notes.say(f"A {kind.title()} file.")
     return plain_table(table, notes).to_pandas()
 

@@ -28,6 +28,8 @@ SAME = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned": "  " + CLEAN.replace(",,", ",NA,").replace(",", " \t ").replace("\n", " \n "),
+    "single spaces": CLEAN.replace(",,", ",NA,").replace(",", " ").replace("\n", "\r\n"),
+    "a last space": CLEAN.replace(",,", ",NA,").replace(",", " ").removesuffix("\n") + " ",
     "aligned and quoted": CLEAN.replace(",,", ",NA,").replace(",", "  ").replace("None", '"None"'),
     "bom": CLEAN.encode("utf-8-sig"),
     "windows": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
@@ -35,6 +37,7 @@ SAME = {
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "old mac": CLEAN.replace("\n", "\r"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "full width": CLEAN.replace("5.1", "５．１").replace("None", "Ｎｏｎｅ"),
     "sep line": "\ufeffsep=;\n" + EUROPEAN,
     "titles": "Medidas, 2024;;\nAutor:;Ana;\n;;\n" + EUROPEAN,
     "comments": "# made by hand\n# x, y\n" + CLEAN,
@@ -163,6 +166,31 @@ def test_a_stray_cell_is_named_with_its_remedy(write):
 def test_labels_that_differ_in_case_are_named(write):
     with pytest.warns(PydaWarning, match="'Setosa' and 'setosa'"):
         read_data(write("g,x\nSetosa,1\nsetosa,2\n"))
+    assert read_data(write("g,x\nAA,1\nAa,2\naa,2\n"))["g"].tolist() == ["AA", "Aa", "aa"]
+
+
+def test_a_no_break_space_makes_no_other_label(write):
+    assert read_data(write("g,x\nRío alto,1\nRío\xa0alto,2\n"))["g"].tolist() == ["Río alto"] * 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("word", ["€", "²", "É", "½", "°C", "Größe"])
+def test_symbols_do_not_mislead_about_the_encoding(write, encoding, word):
+    frame = read_data(write(f"{word},x\n{word},1.5\nb,2.5\n".encode(encoding)), header=True)
+    assert frame[word].tolist() == [word, "b"]
+
+
+def test_the_encoding_is_judged_on_whole_characters(write, monkeypatch):
+    monkeypatch.setattr(lines, "_ENCODING_BYTES", 6)
+    assert read_data(write("x,gañán\n1.5,a\n")).columns[1] == "gañán"
+    assert read_data(write("x,gaañ\n1.5,a\n")).columns[1] == "gaañ"
+
+
+def test_bytes_of_another_encoding_far_down_are_named(write, monkeypatch):
+    monkeypatch.setattr(lines, "HEAD_BYTES", 4096)
+    monkeypatch.setattr(lines, "_ENCODING_BYTES", 4096)
+    with pytest.raises(PydaError, match="is not UTF-8 text. Give encoding="):
+        read_data(write(("x,g\n" + "1.5,a\n" * 3000 + "2.5,niño\n").encode("cp1252")))
 
 
 @pytest.mark.parametrize(
@@ -191,6 +219,7 @@ def test_refusals(write, content, options, words):
 
 def test_paths(write, tmp_path):
     assert_frame_equal(read_data(write(gzip.compress(CLEAN.encode()), "a.csv.gz")), EXPECTED)
+    assert_frame_equal(read_data(write(gzip.compress(CLEAN.encode()), "B.CSV.GZ")), EXPECTED)
     assert_frame_equal(read_data(write(CLEAN, "export.xls")), EXPECTED)
     with pytest.raises(PydaError, match="Did you mean 'export.xls'"):
         read_data(tmp_path / "export.xlsx")
