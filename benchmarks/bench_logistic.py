@@ -1,7 +1,7 @@
 """logistic, glmnet and cv_glmnet against scikit-learn, statsmodels and R.
 
 R's glmnet is run at the loosest `thresh` that brings every probability within 1e-5 of the minimum,
-which is what pyda promises. Its default stops up to 1e-3 short of that, and has rows of its own.
+which is what pyda promises. Its default stops well short of that, and has rows of its own.
 """
 
 from collections.abc import Iterator

@@ -115,7 +115,7 @@ class Likelihood(NamedTuple):
         total = (odds if len(odds) == 1 else np.add.reduce(odds)) + baseline_odds
         odds /= total
         # By way of the reciprocal, a total that has lost digits to underflow is out of range too.
-        return -np.vdot(np.log(np.reciprocal(total)), self.shares), odds
+        return -float(np.vdot(np.log(np.reciprocal(total)), self.shares)), odds
 
     def evaluate(self, scores: Floats) -> tuple[float, Floats]:
         """The loss and each equation's probabilities. Overflow is expected: silence it."""
@@ -123,8 +123,8 @@ class Likelihood(NamedTuple):
         if not isfinite(level):  # Rare, so the scores are shifted only then.
             top = scores.max(axis=0, initial=0 if self.baseline else -np.inf)
             level, probabilities = self._normalise(scores - top, self.baseline and np.exp(-top))
-            level += np.vdot(top, self.shares)
-        return float(level - np.vdot(self.observed, scores)), probabilities
+            level += float(np.vdot(top, self.shares))
+        return level - float(np.vdot(self.observed, scores)), probabilities
 
     def residuals(self, probabilities: Floats) -> Floats:
         """The derivative of the loss by each score."""
