@@ -33,13 +33,13 @@ read_chunk <- function(path, labels = NULL, from = 1L, to = NULL) {
   }
 }
 
-# The lines of `code`, with each <<label>> replaced by that chunk.
+# The lines of `code`, with each known <<label>> replaced by that chunk.
 with_references <- function(code, open = NULL) {
   unlist(lapply(lines_of(code), function(line) {
     label <- sub("^\\s*<<(.+)>>\\s*$", "\\1", line)
-    if (label == line) return(line)
+    if (label == line || !label %in% names(knitr$labelled)) return(line)
     if (label %in% open) stop("the chunk '", label, "' includes itself")
-    with_references(chunk_labelled(label)$code, c(open, label))
+    with_references(knitr$labelled[[label]]$code, c(open, label))
   }))
 }
 
