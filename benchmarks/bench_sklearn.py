@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Linear
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
+from sklearn.utils.validation import validate_data
 
 from benchmarks.bench_models import fastest_estimator, shape_name
 from benchmarks.harness import Job, as_frame, gaussian_classes
@@ -15,7 +17,10 @@ USUAL = ["fit", "predict", "predict_proba"]
 
 
 def floor(ours, method: str, x):
-    if not isinstance(x, np.ndarray) or x.size < 1e6:
+    if isinstance(x, pd.DataFrame):
+        check = partial(validate_data, ours, x, reset=False, skip_check_array=True)
+        return "scikit-learn's check of the names", check
+    if x.size < 1e6:
         return None
     if method == "fit":
         return "X'X", lambda: x.T @ x

@@ -17,9 +17,9 @@ from pyda.errors import PydaError, counted, listing, suggestion
 Rows = np.ndarray | Sequence[int]
 
 # Slicing a pandas frame costs as much as fetching this many columns, or joining this many rows.
-_FEWEST_SLICED_COLUMNS, _FEWEST_SLICED_ROWS = 12, 20_000
-# Up to this many numbers may be copied. More are read where the user has them.
-LARGEST_COPIED = 1 << 18
+_FEWEST_SLICED_COLUMNS, _FEWEST_SLICED_ROWS = 10, 20_000
+# Columns up to this long are quicker copied together than fetched one by one.
+_MOST_JOINED_ROWS = 1000
 
 
 @functools.lru_cache(maxsize=8)
@@ -154,15 +154,8 @@ class _Remainder(Frame):
         return _Remainder(self._whole._take(rows), self.withheld).renamed(self.headers)
 
 
-def _as_block(data: pd.DataFrame) -> np.ndarray | None:
-    """The frame as one array of numbers, unless that takes a large copy."""
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in data.dtypes.array):
-        return None
-    if data.shape[0] * data.shape[1] > LARGEST_COPIED:
-        row = data.iloc[:1]
-        if not np.may_share_memory(row.to_numpy(), row.to_numpy()):
-            return None
-    return data.to_numpy()
+def _column_run(data: pd.DataFrame, run: range) -> pd.DataFrame:
+    return data if len(run) == data.shape[1] else data.iloc[:, run.start : run.stop]
 
 
 class _PandasFrame(Frame):
@@ -184,16 +177,24 @@ class _PandasFrame(Frame):
         return self._columns[position]
 
     def _block(self, positions: list[int]) -> np.ndarray | None:
-        run, data = range(positions[0], positions[0] + len(positions)), self._data
-        is_all = len(run) == self.shape[1]
-        is_worth_it = (
-            is_all or len(run) >= _FEWEST_SLICED_COLUMNS or len(self) >= _FEWEST_SLICED_ROWS
-        )
-        if not is_worth_it or positions != list(run):
+        run = range(positions[0], positions[0] + len(positions))
+        are_few = len(run) < min(self.shape[1], _FEWEST_SLICED_COLUMNS)
+        if (are_few and len(self) < _FEWEST_SLICED_ROWS) or positions != list(run):
             return None
         if run not in self._blocks:
-            self._blocks[run] = _as_block(data if is_all else data.iloc[:, run.start : run.stop])
+            self._blocks[run] = self._joined(run)
         return self._blocks[run]
+
+    def _joined(self, run: range) -> np.ndarray | None:
+        """The columns as one array of numbers, unless they are long and that would copy them."""
+        is_short = len(self) <= _MOST_JOINED_ROWS
+        head = _column_run(self._data if is_short else self._data.iloc[:1], run)
+        if not all(isinstance(of, np.dtype) and of.kind in "fiu" for of in head.dtypes.tolist()):
+            return None
+        if is_short:
+            return head.to_numpy()
+        is_view = np.may_share_memory(head.to_numpy(), self._column(run.start))
+        return _column_run(self._data, run).to_numpy() if is_view else None
 
     def _take(self, rows: slice | np.ndarray) -> Frame:
         return _PandasFrame(self._data.iloc[rows], self._labels).renamed(self.headers)

@@ -9,7 +9,7 @@ from pyda.core.fingerprint import fingerprint
 from pyda.core.matrix import Floats, Matrix, dense
 from pyda.data.design import Design, learn_columns, learn_formula, response_name
 from pyda.data.formula.terms import Terms
-from pyda.data.frames import LARGEST_COPIED, Frame, as_frame
+from pyda.data.frames import Frame, as_frame
 from pyda.data.row_options import (
     frequency_weights,
     omits_missing,
@@ -22,6 +22,7 @@ from pyda.errors import PydaError, counted, listing, suggestion, warn
 from pyda.rbase.levels import drop_unused, factorize, is_factor
 
 MOST_CLASSES = 20_000
+_LARGEST_COPIED = 1 << 18
 _BLOCK_ROWS = 1 << 14
 
 
@@ -173,7 +174,7 @@ def _read(
 
 def _secured(x: Matrix) -> tuple[Matrix, Floats | None]:
     """A copy of a small matrix, which later edits cannot reach; a large one with its checksum."""
-    if x.shape[0] * x.shape[1] <= LARGEST_COPIED:
+    if x.shape[0] * x.shape[1] <= _LARGEST_COPIED:
         return np.array(x, dtype=np.float64, order="C"), None
     return x, fingerprint(x)
 

@@ -41,7 +41,7 @@ def _coded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if codes.min() < 0:
         raise PydaError(f"y is missing at position {codes.argmin()}. Leave that row out.")
     classes = np.fromiter(levels, y.dtype)
-    if y.dtype.kind not in "iubU":
+    if not all(type(label) is str for label in levels) and y.dtype.kind not in "iub":
         # Repeated, since scikit-learn takes labels that are mostly distinct for measurements.
         check_classification_targets(classes.repeat(3))
     order = classes.argsort()

@@ -68,10 +68,11 @@ def test_an_array_is_its_own_matrix(dtype, order):
 
 
 def test_numeric_columns_are_never_copied():
-    data = pd.DataFrame(np.arange(6e5).reshape(-1, 3), columns=list("abc")).assign(g=True)
+    data = pd.DataFrame(np.arange(6e4).reshape(-1, 3), columns=list("abc")).assign(g=True)
     frame = as_frame(data)
     block = learn_formula("g ~ b + c", frame).matrix(frame)
-    assert np.shares_memory(block, data["b"].to_numpy())
+    first = block.arrays[0] if isinstance(block, Columns) else block  # pandas 2 gives no block
+    assert np.shares_memory(first, data["b"].to_numpy())
     np.testing.assert_array_equal(block, data[["b", "c"]])
     for formula in ("g ~ c + a", "g ~ c + log(b)"):
         columns = learn_formula(formula, frame).matrix(frame)
