@@ -1,18 +1,20 @@
 """R's scale() and mahalanobis()."""
 
 import pickle
+from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyda.core.parallel import each_block
+from pyda.core.parallel import each_block, single_threaded_blas
 from pyda.errors import PydaError, checks_keywords, counted, listing
 from pyda.rbase.arguments import as_floats, as_named_vector, as_pandas, checked_flag
 from pyda.rbase.printing import print_matrix, print_vector
 
 _BLOCK_CELLS = 1 << 16
+_TALL = 10_000
 _NO_LABELS = object()  # Names the columns of an array, whose numbers are only positions.
 
 
@@ -277,7 +279,9 @@ def mahalanobis(x: Any, center: Any, cov: Any, inverted: bool = False) -> Any:
     if is_numbered and isinstance(cov, pd.DataFrame) and cov.shape[1] == len(columns):
         # Without names on x, cov's own order is the one that the centre must follow.
         columns = cov.columns[_places(cov.columns, columns, "cov")]
-    whitener = _whitener(_covariance(cov, columns), columns, checked_flag("inverted", inverted))
+    # BLAS's threads would go on spinning, on the cores that a tall x is about to need.
+    with single_threaded_blas() if len(values) > _TALL else nullcontext():
+        whitener = _whitener(_covariance(cov, columns), columns, checked_flag("inverted", inverted))
     center = [center] * len(columns) if isinstance(center, Real) else center
     middle = _per_column(center, columns, "center")
     distances = np.empty(len(values))
