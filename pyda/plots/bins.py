@@ -7,6 +7,8 @@ import numpy as np
 from pyda.core.matrix import Floats
 from pyda.errors import PydaError
 
+# Values this close, for their size, are one value: bins between them would have no width.
+ROUNDING = 1e-13
 _MOST_BINS = 10_000
 _GRID = 512
 # As in R, a value this share of a bin beyond a break counts as on it.
@@ -24,7 +26,8 @@ def even_breaks(
 ) -> Floats:
     """Breaks `h` apart, one of them at `x0`, that cover the values."""
     low, high = values.min(), values.max()
-    h = h or round_step((high - low or abs(low) or 1) / nbins)
+    span = high - low if high - low > ROUNDING * abs(low) else abs(low) or 1
+    h = h or round_step(span / nbins)
     x0 = -h / 1000 if x0 is None else x0
     if (high - low) / h > _MOST_BINS:
         raise PydaError(

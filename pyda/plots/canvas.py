@@ -28,6 +28,8 @@ _offscreen = ContextVar("offscreen", default=False)
 
 def picture(draw: Callable[[], Figure], format: str = "png", dpi: int = 100) -> bytes:
     """The file of the figure that `draw` makes. pyplot never sees it, so no window opens."""
+    if not callable(draw):
+        raise PydaError("picture() needs a function that draws, such as lambda: pyda.plot(fit).")
     token, file = _offscreen.set(True), io.BytesIO()
     try:
         draw().savefig(file, format=format, dpi=dpi)

@@ -1,6 +1,6 @@
 """Spare matplotlib the work that never shows: a trial drawing, and ticks beyond the axes."""
 
-from typing import Any
+from typing import Any, Final
 
 import matplotlib
 import matplotlib.figure
@@ -10,7 +10,7 @@ from matplotlib.layout_engine import LayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 # Cropping needs the trial drawing, and the other two put an engine in the place of none.
-_DRAWN_TWICE = ("savefig.bbox", "figure.autolayout", "figure.constrained_layout.use")
+_DRAWN_TWICE: Final = ("savefig.bbox", "figure.autolayout", "figure.constrained_layout.use")
 
 
 class Figure(matplotlib.figure.Figure):

@@ -19,6 +19,7 @@ from pyda.models.fit import Classifier, Fit, GaussianFit
 from pyda.models.glmnet import Glmnet
 from pyda.models.lda import LDA
 from pyda.models.prediction import discriminant_names
+from pyda.plots.bins import ROUNDING
 from pyda.plots.looks import Look, looks_of
 
 
@@ -59,8 +60,9 @@ class Rows:
     def spreads(self) -> tuple[Floats, Floats]:
         """Means and standard deviations (K, p). A class of one row has a spread of 0."""
         stats = self.stats()
-        freedom = np.where(stats.counts > 1, stats.counts - 1, np.inf)[:, None]
-        return stats.means, np.sqrt(stats.scatter.diagonal(axis1=1, axis2=2) / freedom)
+        freedom = np.where(stats.counts > 1, stats.counts - 1, stats.counts)[:, None]
+        sds = np.sqrt(stats.scatter.diagonal(axis1=1, axis2=2) / freedom)
+        return stats.means, np.where(sds > ROUNDING * np.abs(stats.means), sds, 0)
 
 
 def fit_in(x: Any) -> Fit | None:
@@ -140,7 +142,7 @@ def chosen_columns(sample: Sample, columns: Any, most: int, purpose: str, fewest
 
 
 def _position(column: Any, known: tuple[str, ...]) -> int:
-    if isinstance(column, int | np.integer) and 0 <= column < len(known):
+    if pd.api.types.is_integer(column) and 0 <= column < len(known):
         return int(column)
     bare = [each.strip("`") for each in known]
     if isinstance(column, str) and column.strip("`") in bare:

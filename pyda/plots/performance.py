@@ -97,7 +97,8 @@ def roc(
     """
     found = response
     if isinstance(found, ROC | MulticlassROC):
-        refuse_data("roc()", predictor=predictor, levels=levels, weights=weights)
+        asked = None if direction == "auto" else direction
+        refuse_data("roc()", predictor=predictor, levels=levels, direction=asked, weights=weights)
     else:
         found = roc_of(response, predictor, levels, direction, weights=weights)
     canvas = Canvas((4.4, 4.4), ax)

@@ -94,11 +94,12 @@ def _mark_choices(canvas: Canvas, ax: Axes, fit: CVGlmnet, x: Floats) -> None:
 
 
 def _draw_slopes(ax: Axes, x: Floats, slopes: Floats, columns: Any, palette: Any) -> None:
-    """The slopes that end largest are named, in their column's colour. The others are grey."""
+    """The slopes that end largest are named, in their column's colour. Others, and 0, are grey."""
     used = np.flatnonzero(slopes.any(axis=0))
     used = used[np.argsort(-np.abs(slopes[-1, used]), kind="stable")]
     named, rest = used[:_MOST_NAMED], used[_MOST_NAMED:]
-    ax.plot(gapped(np.tile(x, (len(rest), 1))), gapped(slopes[:, rest].T), color=FAINT, lw=0.8)
+    grey = np.vstack([np.zeros(len(x)), slopes[:, rest].T])
+    ax.plot(gapped(np.broadcast_to(x, grey.shape)), gapped(grey), color=FAINT, linewidth=0.8)
     colours = [palette[column] for column in named]
     for column, colour in zip(named, colours, strict=True):
         ax.plot(x, slopes[:, column], color=colour, linewidth=1.3, gid=f"slope {column}")

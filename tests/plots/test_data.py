@@ -70,6 +70,20 @@ def test_factors_constant_columns_and_a_class_of_one_row_are_drawn(iris, draw):
         assert ax.lines or ax.patches
 
 
+def test_values_that_differ_only_by_rounding_are_one_bar():
+    x, g = np.tile([0.3, 0.1 + 0.2], 10), np.arange(20) // 10
+    for figure in plots.histograms(x, g), pyda.ldahist(x, g, type="both"):
+        breaks, heights = bars(figure.axes[0], 0)
+        assert breaks[0] < 0.3 < breaks[1]
+        assert heights * np.diff(breaks) == pytest.approx([1])
+
+
+def test_weights_that_sum_to_one_still_give_a_normal_curve(iris):
+    values = iris["Sepal.Width"]
+    ax = plots.histograms(values, weights=np.full(150, 1 / 256)).axes[0]
+    assert np.ptp(points(ax, "curve 0")[:, 0]) == pytest.approx(6 * values.std(ddof=0))
+
+
 def test_chisq_qq_marks_the_outliers_and_names_the_farthest(iris):
     found = pyda.mv_outliers("Species ~ .", iris)
     ax = pyda.plot(found).axes[0]
@@ -88,6 +102,7 @@ def test_scatter3d_rings_the_misclassified_rows(iris, fit):
     [
         (pyda.pairs, {"columns": ["Sepal.Lenght", 1]}, "Did you mean 'Sepal.Length'"),
         (pyda.pairs, {"columns": "Sepal.Width"}, "at least 2 columns"),
+        (pyda.pairs, {"columns": [True, False, True, True]}, "not the name or position"),
         (pyda.pairs, {"dimen": 2}, "'dimen' counts the discriminants"),
         (pyda.pairs, {"colums": 2}, "Did you mean 'columns'"),
         (plots.scatter3d, {"columns": range(4)}, "room for 3 columns"),

@@ -147,6 +147,11 @@ def test_glmnet_draws_its_path_and_its_curve(overlapping):
     assert pyda.plot(model, s="lambda_min").axes[0].get_title().endswith(f"{error:.3f}")
 
 
+def test_a_path_with_no_slope_still_spans_its_lambdas(overlapping):
+    ax = plots.path(pyda.glmnet(*overlapping, lambda_=[10, 5]), classes=0).axes[0]
+    assert ax.get_xlim() == pytest.approx(-np.log([10, 5]))
+
+
 def test_confusion_is_laid_out_as_it_prints_and_shaded_by_true_class(iris, fit):
     matrix = pyda.confusion_matrix(fit.predict().class_, iris["Species"])
     for result, axis in (matrix, 0), (pyda.error_rate(fit), 1):
@@ -197,6 +202,8 @@ def test_what_cannot_be_drawn_is_explained(iris, fit):
         (lambda: plots.biplot(quadratic), "needs a fit from lda"),
         (lambda: plots.territorial_map(quadratic), "has 4 columns"),
         (lambda: plots.error_surface(pyda.rda(SEPALS, iris, **MODELS["rda"])), "nothing was tuned"),
+        (lambda: plots.roc(pyda.roc(fit), direction=">"), "Leave out 'direction'"),
+        (lambda: plots.picture(fit), "needs a function that draws"),
         (lambda: plots.cv_curve(fit), "needs a fit from cv_glmnet"),
     ]:
         with pytest.raises(PydaError, match=message):
