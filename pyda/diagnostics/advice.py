@@ -116,8 +116,8 @@ def _shape_advice(found: Screening, classes: tuple[Any, ...]) -> list[str]:
 
 
 def _coverage_notes(found: Screening, classes: tuple[Any, ...], has_rows: bool) -> Iterator[str]:
-    groups, every = found.groups, range(len(classes))
-    if untestable := [classes[k] for k in every if k not in set(found.testable)]:
+    groups, testable = found.groups, set(found.testable)
+    if untestable := [label for k, label in enumerate(classes) if k not in testable]:
         yield f"Too small or too flat to be tested: {listing(untestable)}."
     if not has_rows:
         return

@@ -16,7 +16,7 @@ from pyda.data.sample import Sample
 from pyda.data.source import Source
 from pyda.diagnostics.covariances import whiten_groups
 from pyda.errors import PydaError, checks_keywords, listing, match_arg, suggestion
-from pyda.models.labelled import label_index, labelled
+from pyda.models.labelled import frame, label_index, labelled
 from pyda.rbase.arguments import checked_flag
 from pyda.rbase.display import Printable, Section
 
@@ -45,7 +45,7 @@ class NormalityTests(Printable):
 
     method: str
     _groups: tuple[Any, ...] | None
-    _parts: pd.Index | None
+    _parts: tuple[str, tuple[Any, ...]] | None  # what the tests of a group are of, and their names
     _columns: dict[str, np.ndarray]
     _caveats: tuple[str | None, ...] = ()
 
@@ -62,11 +62,17 @@ class NormalityTests(Printable):
 
     @labelled
     def table(self) -> pd.DataFrame:
-        levels = [] if self._groups is None else [label_index(self._groups).rename("group")]
-        if self._parts is not None:
-            levels.append(self._parts)
-        index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else next(iter(levels), [""])
-        return pd.DataFrame({name: v.ravel() for name, v in self._columns.items()}, index)
+        axes = [] if self._groups is None else [("group", self._groups)]
+        axes += [self._parts] if self._parts else []
+        names, levels = [name for name, _ in axes], [label_index(labels) for _, labels in axes]
+        if len(axes) == 2:
+            # from_product would sort the labels, and takes longer than the tests.
+            codes = np.indices([len(level) for level in levels]).reshape(2, -1)
+            index = pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
+        else:
+            index = levels[0].rename(names[0]) if axes else label_index([""])
+        values = np.column_stack([column.ravel() for column in self._columns.values()])
+        return frame(values, index, list(self._columns))
 
     def _values(self, name: str) -> Any:
         if name not in self._columns:
@@ -187,7 +193,7 @@ def _mvn(sample: Sample, test: str) -> NormalityTests:
     return NormalityTests(
         f"{name} test of multivariate normality",
         None if is_pooled(sample) else sample.classes,
-        pd.Index(["skewness", "kurtosis"], name="measure") if test == "mardia" else None,
+        ("measure", ("skewness", "kurtosis")) if test == "mardia" else None,
         table,
         tuple(lines[0].caveat for lines in found),
     )
@@ -198,25 +204,24 @@ def shapiro_of(source: Source) -> NormalityTests:
     sample = source.rows("shapiro_by_group()")
     instead = 'Test a random sample of the rows, or use mvn(test="mardia").'
     _require_range(sample, SHAPIRO_ROWS, "Shapiro-Wilk", instead)
-    names, found = sample.design.columns, []
-    for k in range(len(sample.classes)):
-        rows = group_rows(sample, k)
-        with np.errstate(all="ignore"):
-            gaps = rows - rows[0]
-            squares = np.einsum("ij,ij->j", gaps, gaps)
-        sample.require_range(rows[:1], squares[None])
-        if not (norms := column_norms(squares, rows[0], len(rows))).all():
-            constant = listing(names[j] for j in np.flatnonzero(norms == 0))
-            raise PydaError(
-                f"all 'x' values are identical{in_group(sample, k)} for {constant}. "
-                "Leave out what is constant."
-            )
-        found.append(shapiro.shapiro_wilk(rows))
-    w, p_values = np.swapaxes(found, 0, 1)
+    names = sample.design.columns
+    groups = [group_rows(sample, k) for k in range(len(sample.classes))]
+    with np.errstate(all="ignore"):
+        firsts = np.array([rows[0] for rows in groups])
+        gaps = (rows - rows[0] for rows in groups)
+        squares = np.array([np.einsum("ij,ij->j", gap, gap) for gap in gaps])
+    sample.require_range(firsts, squares)
+    if (is_flat := column_norms(squares, firsts, sample.counts[:, None]) == 0).any():
+        k = int(is_flat.any(axis=1).argmax())
+        raise PydaError(
+            f"all 'x' values are identical{in_group(sample, k)} for "
+            f"{listing(names[j] for j in np.flatnonzero(is_flat[k]))}. Leave out what is constant."
+        )
+    w, p_values = np.stack([shapiro.shapiro_wilk(rows) for rows in groups], axis=1)
     return NormalityTests(
         "Shapiro-Wilk normality test",
         None if is_pooled(sample) else sample.classes,
-        pd.Index(names, dtype=object, name="variable"),
+        ("variable", tuple(names)),
         {"statistic": w, "p_value": p_values},
     )
 

@@ -174,9 +174,8 @@ def compare_covariances(
         parts.append(core or found.stats.of_classes(np.array([k])))
         if group:
             tails.append(group.core_tails if core else group.tails)
-    stats = GroupStats(
-        *(np.concatenate([vars(part)[name] for part in parts]) for name in vars(found.stats))
-    )
+    fields = zip(*((part.counts, part.means, part.scatter) for part in parts), strict=True)
+    stats = GroupStats(*map(np.concatenate, fields))
     whitening = whiten_pooled(stats, 0)
     if whitening.rank < stats.means.shape[1]:
         return None

@@ -225,3 +225,13 @@ def test_results_are_immutable_picklable_and_escaped(test):
     assert "<i>" not in result._repr_html_()
     with pytest.raises(AttributeError):
         result.notes = ()
+
+
+def test_a_table_of_tests_keeps_the_order_of_groups_and_variables():
+    reverse = G.cat.reorder_categories(G.cat.categories[::-1])
+    w = pyda.shapiro_by_group(X, reverse).statistic
+    assert w.index.names == ["group", "variable"]
+    assert w.index.tolist() == [(g, name) for g in reverse.cat.categories for name in X]
+    assert w["setosa", "Petal.Width"] == w.min() == pytest.approx(0.7997645)
+    assert w.unstack().loc["setosa", "Petal.Width"] == w.min()
+    assert w.sort_index().index[0] == ("setosa", "Petal.Length")

@@ -15,6 +15,7 @@ from pyda.errors import PydaError
 from pyda.models.estimation import pooled_divisor
 from pyda.models.labelled import frame, labelled, series
 from pyda.models.lda import LDA
+from pyda.models.logit_rule import term_names
 from pyda.models.prediction import discriminant_names
 from pyda.models.reading import estimates
 from pyda.models.reading.sections import note, p_value_section, table_section
@@ -45,6 +46,14 @@ class Canonical(Printable):
         return self._roots[: self._raw.shape[1]]
 
     @property
+    def _correlations(self) -> Floats:
+        return np.sqrt(self._kept / (1 + self._kept))
+
+    @property
+    def _intercept(self) -> Floats:
+        return -estimates.weighted_gaps(self._fit)[0] @ self._raw
+
+    @property
     def _divisor(self) -> float:
         return pooled_divisor(self._fit.class_counts, self._fit.method)
 
@@ -59,13 +68,13 @@ class Canonical(Printable):
     @labelled
     def correlations(self) -> pd.Series:
         """The canonical correlations."""
-        return series(np.sqrt(self._kept / (1 + self._kept)), self._names)
+        return series(self._correlations, self._names)
 
     @labelled
     def table(self) -> pd.DataFrame:
         """The eigenvalues, their shares and the canonical correlations."""
         shares = self._kept / self._kept.sum()
-        columns = [self._kept, shares, shares.cumsum(), self.correlations.to_numpy()]
+        columns = [self._kept, shares, shares.cumsum(), self._correlations]
         return frame(np.column_stack(columns), self._names, _TABLE)
 
     @labelled
@@ -96,7 +105,7 @@ class Canonical(Printable):
     @labelled
     def intercept(self) -> pd.Series:
         """The constants that give the variates mean 0."""
-        return series(-estimates.weighted_gaps(self._fit)[0] @ self._raw, self._names)
+        return series(self._intercept, self._names)
 
     @labelled
     def centroids(self) -> pd.DataFrame:
@@ -148,7 +157,9 @@ class Canonical(Printable):
         else:
             yield p_value_section("Tests of each discriminant with the later ones:", self.tests)
         if by_column:
-            raw = pd.concat([self.intercept.to_frame("(Intercept)").T, self.coefficients])
+            raw = frame(
+                np.vstack([self._intercept, self._raw]), term_names(fit.design), self._names
+            )
             yield table_section("Raw coefficients:", raw)
         if fit.whitening is None:
             yield note(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,18 @@ class _Predictive:
     """Exact tail probabilities for squared distances (K, b) by estimated means and covariances."""
 
     def __init__(self, fit: LDA | QDA) -> None:
-        counts, self._p = fit.class_counts, estimates.dimensions(fit)
+        counts, self._fit, self._p = fit.class_counts, fit, estimates.dimensions(fit)
         if isinstance(fit, LDA):
             divisors = np.full(len(counts), pooled_divisor(counts, fit.method))
             freedom = np.full(len(counts), estimates.error_freedom(fit))
-            self._apart: Floats | None = estimates.mean_distances(fit) / divisors
         else:
-            divisors, freedom, self._apart = class_divisors(counts, fit.method), counts - 1, None
+            divisors, freedom = class_divisors(counts, fit.method), counts - 1
         self._counts, self._divisors = counts[:, None], divisors[:, None]
         self._df = freedom[:, None] - self._p + 1
+
+    @cached_property
+    def _apart(self) -> Floats:
+        return estimates.mean_distances(self._fit) / self._divisors
 
     def of_new(self, squared: Floats) -> Floats:
         counts = self._counts
@@ -74,7 +78,7 @@ class _Predictive:
         stretch = np.divide(size, rest, out=np.zeros(len(rest)), where=rest > 0)
         lost = np.where(rest > 0, share, size - 1)
         remaining = np.maximum(1 - share * stretch * leverage, _EPSILON)
-        if self._apart is None:
+        if isinstance(self._fit, QDA):
             df = np.repeat(self._df, len(codes), axis=1)
             df[own] -= lost
         else:
