@@ -15,7 +15,7 @@ LDA, QDA = LinearDiscriminantAnalysis(solver="lsqr"), QuadraticDiscriminantAnaly
 def k_fold(size, rows, columns, classes):
     x, y = gaussian_classes(rows, columns, classes)
     yield Job(
-        f"lda and 10-fold cross_validate, {size}",
+        f"`lda` and 10-fold `cross_validate`, {size}",
         lambda: pyda.cross_validate(pyda.lda(x, y)).posterior,
         {"scikit-learn": lambda: cross_val_predict(LDA, x, y, cv=10, method="predict_proba")},
     )
@@ -25,12 +25,13 @@ def error_rates(size, rows):
     x, y = gaussian_classes(rows, 10, 4)
     fit, peer = pyda.lda(x, y), LinearDiscriminantAnalysis(solver="lsqr").fit(x, y)
     yield Job(
-        f"error_rate, {size} x 10",
+        f"`error_rate`, {size} x 10, 4 classes",
         lambda: pyda.error_rate(fit, x, y).error,
         {"scikit-learn": lambda: peer.score(x, y)},
+        ("X times the coefficients", lambda: fit.coefficients.T @ x.T),
     )
     yield Job(
-        f"compare_models of lda and qda, {size} x 10",
+        f"`lda`, `qda` and `compare_models`, {size} x 10, 4 classes",
         lambda: pyda.compare_models(pyda.lda(x, y), pyda.qda(x, y)).table,
         {"scikit-learn": lambda: [cross_val_score(model, x, y, cv=10) for model in (LDA, QDA)]},
     )
@@ -46,15 +47,17 @@ def error_rates(size, rows):
         return result.auc, result.sensitivities, result.specificities, result.thresholds
 
     yield Job(
-        f"confusion_matrix, {size} pairs",
-        confusion,
-        {
-            "caret": in_r("caret::confusionMatrix(a, b)", "loadNamespace('caret')"),
-            "scikit-learn, the table alone": lambda: metrics.confusion_matrix(y, called),
-        },
+        f"`confusion_matrix`, table, {size} pairs",
+        lambda: pyda.confusion_matrix(called, y).table,
+        {"scikit-learn": lambda: metrics.confusion_matrix(y, called)},
     )
     yield Job(
-        f"roc, {size} scores",
+        f"`confusion_matrix`, all statistics, {size} pairs",
+        confusion,
+        {"caret": in_r("caret::confusionMatrix(a, b)", "loadNamespace('caret')")},
+    )
+    yield Job(
+        f"`roc`, {size} scores",
         curve,
         {
             "pROC": in_r("pROC::roc(case, score, quiet = TRUE)", "loadNamespace('pROC')"),
@@ -72,7 +75,7 @@ def bootstrap(size, rows):
             LDA.fit(x[drawn], y[drawn]).score(x[out], y[out])
 
     yield Job(
-        f"bootstrap_error, 50 resamples of {size} x 10",
+        f"`bootstrap_error`, 50 resamples, {size} x 10, 4 classes",
         lambda: pyda.bootstrap_error(pyda.lda(x, y), 50),
         {"scikit-learn": resample},
     )
@@ -83,14 +86,14 @@ def selection(size, rows, columns, classes):
     data, ids = as_frame(x, y).astype({"g": "category"}), np.arange(rows) % 10 + 1
     in_r = r_task("loadNamespace('klaR')", d=data, ids=ids)
     yield Job(
-        f"greedy_wilks, {size}",
+        f"`greedy_wilks`, {size}",
         lambda: pyda.greedy_wilks("g ~ .", data).steps,
         {"klaR": in_r("klaR::greedy.wilks(g ~ ., d)")},
     )
     code = """capture.output(suppressMessages(
       klaR::stepclass(g ~ ., d, "lda", improvement = 0.01, cv.groups = ids, output = FALSE)))"""
     yield Job(
-        f"stepclass, {size}",
+        f"`stepclass`, {size}",
         lambda: pyda.stepclass("g ~ .", data, improvement=0.01, cv_groups=ids).steps,
         {"klaR": in_r(code)},
     )
@@ -98,9 +101,9 @@ def selection(size, rows, columns, classes):
 
 def jobs():
     yield from k_fold("150 x 4, 3 classes", 150, 4, 3)
-    yield from k_fold("1M x 50, 10 classes", 1_000_000, 50, 10)
+    yield from k_fold("200,000 x 50, 10 classes", 200_000, 50, 10)
     yield from error_rates("150", 150)
-    yield from error_rates("100k", 100_000)
+    yield from error_rates("100,000", 100_000)
     yield from bootstrap("5,000", 5_000)
     yield from selection("150 x 4, 3 classes", 150, 4, 3)
-    yield from selection("5,000 x 20, 5 classes", 5_000, 20, 5)
+    yield from selection("2,000 x 15, 5 classes", 2_000, 15, 5)
