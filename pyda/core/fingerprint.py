@@ -30,8 +30,8 @@ def fingerprint(x: Matrix) -> Floats:
 
     def digest(piece: np.ndarray) -> float:
         flat = piece.ravel()
-        # The sum of squares is the quick test, but it can also overflow.
-        if flat.dtype.kind == "f" and not (np.isfinite(flat.dot(flat)) or np.isfinite(flat).all()):
+        # The sum is the quick test, but it can overflow. A dot product would wake BLAS's threads.
+        if flat.dtype.kind == "f" and not (np.isfinite(flat.sum()) or np.isfinite(flat).all()):
             return np.nan
         return float(xxhash.xxh3_64_intdigest(flat.view(np.uint8).data))
 
