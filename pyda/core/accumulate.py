@@ -135,13 +135,17 @@ def accumulate(
     per_class: bool,
     weights: Floats | None = None,
     basis: Basis | None = None,
+    blocks: int = _BLOCKS,
 ) -> GroupStats:
-    """The statistics of rows `x` (n, p) with class `codes` in 0..classes-1."""
+    """The statistics of rows `x` (n, p) with class `codes` in 0..classes-1.
+
+    A thread copies about one of so many `blocks` at a time.
+    """
     rows, columns = x.shape
     if 0 < rows * columns ** (1 + per_class) <= _FEW_NUMBERS and weights is None and basis is None:
         with np.errstate(all="ignore"):
             return _at_once(dense(x), codes, classes, per_class)
-    numbers = min(max(rows * columns // _BLOCKS, _FEWEST_BLOCK_NUMBERS), _MOST_BLOCK_NUMBERS)
+    numbers = min(max(rows * columns // blocks, _FEWEST_BLOCK_NUMBERS), _MOST_BLOCK_NUMBERS)
     block_rows = max(1, min(rows, max(numbers // columns, _FEWEST_BLOCK_ROWS)))
     # Rows are sorted by class a window at a time, which must give each class a fair run.
     window_rows = block_rows * max(1, classes * _ROWS_PER_CLASS // block_rows)

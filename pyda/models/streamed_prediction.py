@@ -39,6 +39,9 @@ class StreamedPrediction(Immutable):
     empty: Prediction
     # The rule for each block's sample, if these are the training rows.
     of_sample: Callable[[Sample], Posteriors] | None = None
+    has_every_row: bool = True
+    # Where the blocks of the training rows start, by their keys.
+    starts: dict[int, int] | None = None
 
     def __repr__(self) -> str:
         return (
@@ -70,18 +73,15 @@ class StreamedPrediction(Immutable):
         if not hasattr(self.stream, "tasks"):
             return self._whole[name]
         stream: Any = self.stream
-        if self.of_sample is None and stream.is_frame:
-            (work, request), empty = self.task, self.empty
-            return stream.alongside(lambda block: _part(work(block), name, empty), request, meta)
+        (work, request), empty = self.task, self.empty
+        if stream.is_frame and self.has_every_row and not request.beside:
+            return stream.alongside(
+                lambda block: _part(work(block), name, empty), request, meta, self.starts
+            )
         import dask
-        import dask.dataframe
 
-        parts = [dask.delayed(_part)(task, name, self.empty) for task in self._tasks]
-        if stream.repeats_labels:
-            # Dask would join these to the frame by label, at random. Now it finds none to join by.
-            parts = [dask.delayed(_set_apart)(part, at) for at, part in enumerate(parts)]
-            meta = _set_apart(meta, 0)
-        return dask.dataframe.from_delayed(parts, meta, stream.divisions, verify_meta=False)
+        parts = [dask.delayed(_part)(task, name, empty) for task in self._tasks]
+        return stream.collection(parts, meta)
 
     @cached_property
     def _tasks(self) -> list[Any]:
@@ -132,10 +132,6 @@ def _part(found: Any, name: str, empty: Prediction) -> Any:
     return pd.Series(labels.take(part.array.codes, allow_fill=True), part.index, name=part.name)
 
 
-def _set_apart(part: Any, partition: int) -> Any:
-    return part.set_axis(f"{partition}:" + part.index.astype(str))
-
-
 def _table(part: Prediction) -> pd.DataFrame:
     parts = [part.class_.to_frame(), part.posterior.add_prefix("posterior."), part.x]
     table = pd.concat([each.reset_index(drop=True) for each in parts if each is not None], axis=1)
@@ -168,9 +164,9 @@ def predict_training_rows(
         return model.prediction(posteriors(sample), sample)
 
     blocks = partial(source.map, work, purpose, needs_index=True)
-    return StreamedPrediction(
-        stream, blocks, source.task(work, purpose), _empty(model, stream, like), posteriors
-    )
+    task, empty = source.task(work, purpose), _empty(model, stream, like)
+    starts = {key: start for key, (_, start) in source.reading.visits.items()}
+    return StreamedPrediction(stream, blocks, task, empty, posteriors, source.has_every_row, starts)
 
 
 def new_frame(design: Design, frame: Frame) -> Frame:
@@ -184,7 +180,7 @@ def newdata_request(design: Design, stream: Stream, purpose: str, *more: str) ->
     new_frame(design, head)
     by_name = design.named and head.names is not None
     text = tuple(name for name, kind in design.learned.kinds.items() if kind == "character")
-    return Request(purpose, (*design.variables, *more) if by_name else None, text)
+    return Request(purpose, (*design.variables, *more) if by_name else None, text=text)
 
 
 def predict_stream(fit: Fit, newdata: Any, posteriors: Classifier) -> StreamedPrediction:

@@ -95,7 +95,7 @@ def _given_folds(source: Streamed, given: Any, purpose: str) -> StreamFolds:
     request = source.request
     if isinstance(given, str):
         require_fold_column(source.stream.head(), given, "folds")
-        name, request = given, replace(request, columns=(*(request.columns or ()), given))
+        name, request = given, replace(request, extra=(*request.extra, given))
     else:
         name = "inner folds" if "folds" in request.beside else "folds"
         request = replace(request, beside=request.beside | {name: per_row("folds", given)})

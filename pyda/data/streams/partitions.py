@@ -39,7 +39,9 @@ def _is_array(data: Any) -> bool:
 
 def _parts(data: Any) -> list[Any]:
     if not _is_array(data):
-        return list(data.to_delayed())
+        # Or Dask would join partitions, by how few of their columns a pass reads.
+        with dask.config.set({"optimization.tune.active": False}):
+            return list(data.to_delayed())
     if data.ndim == 2 and data.numblocks[1] > 1:
         data = data.rechunk({1: -1})
     return data.to_delayed().ravel().tolist()
@@ -55,6 +57,14 @@ def _lengths(data: Any) -> tuple[int, ...]:
 
 def _span(index: pd.Index) -> tuple[Any, Any] | None:
     return (index.min(), index.max()) if len(index) else None
+
+
+def _ones(part: Any) -> pd.Series:
+    return pd.Series(1, part.index, np.int64, name="row")
+
+
+def _set_apart(part: Any, partition: int) -> Any:
+    return part.set_axis(f"{partition}:" + part.index.astype(str))
 
 
 def _joined(parts: list[Any], rows: slice) -> Any:
@@ -96,7 +106,7 @@ class Partitions(Stream):
         if not self.is_frame or self.divisions is not None:
             return False
         index = self.data.index
-        spans = sorted(filter(None, _computed(*map(dask.delayed(_span), index.to_delayed()))))
+        spans = sorted(filter(None, _computed(*map(dask.delayed(_span), _parts(index)))))
         if all(earlier[1] < later[0] for earlier, later in itertools.pairwise(spans)):
             return False
         return index.nunique().compute() < len(index)
@@ -124,20 +134,57 @@ class Partitions(Stream):
 
     def _needed(self, request: Request) -> Any:
         data = self.data
-        if request.columns is not None and isinstance(data._meta, pd.DataFrame):
-            return data[[name for name in data.columns if str(name) in request.columns]]
+        if isinstance(data._meta, pd.DataFrame):
+            return data[[name for name in data.columns if request.needs(str(name))]]
         return data
 
-    def alongside(self, work: Callable[[Block], Any], request: Request, meta: Any) -> Any:
+    def alongside(
+        self,
+        work: Callable[[Block], Any],
+        request: Request,
+        meta: Any,
+        starts: dict[int, int] | None = None,
+    ) -> Any:
         """`work`'s rows as a collection that Dask knows to line up with the frame's.
 
-        It would match any other by shuffling on the index, which mixes up repeated labels.
+        It would match any other by shuffling on the index, which mixes up repeated labels. If
+        `work` needs the blocks of an earlier pass, `starts` has the first row of each by its key.
         """
+        # Dask joins the partitions of which few columns are read, and then miscounts a single one.
+        data = self._needed(request) if starts is None else self.data
+        if data.ndim == 2:
+            # Dask cannot see what a mapped function reads, so it would read a column that is used
+            # beside the result again, in other partitions. It does see what this step reads.
+            data = data.rename(columns=str)
 
-        def run(part: Any) -> Any:
-            return Block(as_frame(part), 0, "a partition", {}).run(work) if len(part) else meta
+        def run(part: Any, key: int = 0) -> Any:
+            return Block(as_frame(part), key, "a partition", {}).run(work) if len(part) else meta
 
-        return self._needed(request).map_partitions(run, meta=meta, enforce_metadata=False)
+        if starts is None:
+            return data.map_partitions(run, meta=meta, enforce_metadata=False)
+        keys, firsts = list(starts), np.array(list(starts.values()))
+
+        def run_blocks(part: Any, counted: pd.Series) -> Any:
+            # Dask may join and renumber partitions, so only a count of the rows tells the blocks.
+            if not len(part):
+                return meta
+            blocks = firsts.searchsorted(counted.to_numpy() - 1, "right") - 1
+            ends = [*np.flatnonzero(np.diff(blocks)) + 1, len(part)]
+            spans = itertools.pairwise([0, *ends])
+            return pd.concat([run(part.iloc[a:b], keys[blocks[a]]) for a, b in spans])
+
+        counted = data.map_partitions(_ones, meta=("row", np.int64)).cumsum()
+        return data.map_partitions(run_blocks, counted, meta=meta, enforce_metadata=False)
+
+    def collection(self, parts: list[Any], meta: Any) -> Any:
+        """Delayed rows for each partition, which Dask can join to the data only by index."""
+        import dask.dataframe
+
+        if self.repeats_labels:
+            # Dask would join these by label, at random. Now it finds none to join by.
+            parts = [dask.delayed(_set_apart)(part, at) for at, part in enumerate(parts)]
+            meta = _set_apart(meta, 0)
+        return dask.dataframe.from_delayed(parts, meta, self.divisions, verify_meta=False)
 
     def tasks(self, work: Callable[[Block], Any], request: Request) -> list[Any]:
         """A delayed `work` for each partition, which gives None if that is empty."""

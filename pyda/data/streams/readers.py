@@ -51,8 +51,7 @@ class Reader:
 
 def _wanted(request: Request, head: pd.DataFrame) -> list[str]:
     names = list(map(str, head.columns))
-    chosen = set(names if request.columns is None else request.columns)
-    return [name for name in names if name in chosen] or names[:1]
+    return list(filter(request.needs, names)) or names[:1]
 
 
 def is_text(head: pd.DataFrame, name: str) -> bool:
@@ -207,7 +206,7 @@ def _parquet_pieces(
 ) -> list[Piece]:
     names, ids = _wanted(request, head), ids * request.needs_index
     stored = [name for name in names if name not in folders[0]] + ids
-    rows = max(_FEWEST_ROWS, BLOCK_NUMBERS // max(len(stored), 8))
+    rows = max(_FEWEST_ROWS, BLOCK_NUMBERS // max(len(request.columns or head.columns), 8))
     coded = [name for name in stored if name == request.labels and is_text(head, name)]
 
     def frames(
@@ -219,8 +218,9 @@ def _parquet_pieces(
             with open_parquet(path) as file:
                 _require_columns(stored, set(file.schema_arrow.names))
             with open_parquet(path, metadata=file.metadata, read_dictionary=coded) as file:
-                for batch in file.iter_batches(each, groups, stored, use_threads=False):
-                    table = plain_table(pa.Table.from_batches([batch]), Notes())
+                batches = file.iter_batches(each, groups, stored, use_threads=False)
+                for table in _evenly_cut(batches, each):
+                    table = plain_table(table, Notes())
                     index = pd.RangeIndex(start, start := start + len(table))
                     known = {key: _repeated(value, len(table)) for key, value in folder.items()}
                     known |= {name: _sorted_labels(table[name]) for name in coded}
@@ -237,6 +237,19 @@ def _parquet_pieces(
                 pieces.append(Piece(work, start, is_last=False))
                 first, start, held = group, start + held, 0
     return [*pieces[:-1], replace(pieces[-1], is_last=True)]
+
+
+def _evenly_cut(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Arrow ends a batch wherever a column's dictionary changes, and passes differ in columns."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= rows:
+            table = pa.Table.from_batches(held)
+            held = table[rows:].to_batches() if len(table) > rows else []
+            yield table[:rows]
+    if held:
+        yield pa.Table.from_batches(held)
 
 
 def _sorted_labels(column: pa.ChunkedArray) -> Any:

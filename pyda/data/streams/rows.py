@@ -41,7 +41,7 @@ class Recipe:
     """How to read any block. `grouping` and `weights` name columns, unless they are None.
 
     Rows get a checksum only if the stream `may_change`. A pass `keeps_index` to compare it with
-    that of a mask.
+    that of an argument.
     """
 
     structure: Terms
@@ -61,6 +61,16 @@ class Recipe:
         self, block: Block, x: Matrix, columns: tuple[str, ...], codes: Codes
     ) -> Rows:
         """`x` and `codes` cover the whole block."""
+        try:
+            return self._complete_rows(block, x, columns, codes)
+        except PydaError as error:
+            if "at position" in str(error):
+                error.args = (f"{error} The position counts from the start of its block.",)
+            raise
+
+    def _complete_rows(
+        self, block: Block, x: Matrix, columns: tuple[str, ...], codes: Codes
+    ) -> Rows:
         predictors, _, weights = self.split(block)
         positions = _chosen(block.beside.get("subset"))
         weights = frequency_weights(weights, len(x), positions)
@@ -68,7 +78,7 @@ class Recipe:
             x, codes = x[positions], codes[positions]
         omitted, names = None, list[str]()
         gaps = gaps_outside_x(self.structure, predictors, codes, positions) if len(x) else {}
-        if len(x) and (gaps or not _is_surely_finite(x)):
+        if len(x) and (gaps or not _is_finite(x)):
             given = np.arange(len(x)) if positions is None else positions
             lacking, names = incomplete_rows(x, gaps, columns, given, predictors.index, self.omit)
             omitted, positions, kept = given[lacking], given[~lacking], np.flatnonzero(~lacking)
@@ -87,11 +97,9 @@ class Recipe:
         return float(sums.sum())
 
 
-def _is_surely_finite(x: Matrix) -> bool:
-    """A quick test, which huge values can also fail."""
+def _is_finite(x: Matrix) -> bool:
     arrays = x.arrays if isinstance(x, Columns) else [x]
-    with np.errstate(all="ignore"):
-        return all(np.isfinite(each.sum()) for each in arrays if each.dtype.kind == "f")
+    return all(np.isfinite(each).all() for each in arrays if each.dtype.kind == "f")
 
 
 def _chosen(mask: Any) -> np.ndarray | None:

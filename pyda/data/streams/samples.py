@@ -10,10 +10,12 @@ import numpy as np
 from pyda.core.matrix import Floats
 from pyda.data.design import Design
 from pyda.data.formula.values import recode
+from pyda.data.frames import Frame
 from pyda.data.sample import Sample
-from pyda.data.streams.rows import Recipe, class_copies
+from pyda.data.streams.indicators import is_factor_coding
+from pyda.data.streams.rows import Recipe, Rows, class_copies
 from pyda.data.streams.stream import Block, Each
-from pyda.data.streams.survey import Visit
+from pyda.data.streams.survey import Visit, gapped_matrix
 from pyda.data.training import class_codes
 from pyda.errors import PydaError
 
@@ -64,6 +66,7 @@ class Reading:
     """All that a worker needs to turn a block into a sample, and then by `steps` into part of one.
 
     `visits` has the first pass's record of each block, and its first row, by the block's key.
+    `ranks` are all that the first pass learned, of which the design keeps some.
     """
 
     recipe: Recipe
@@ -71,21 +74,33 @@ class Reading:
     levels: tuple[Any, ...]
     classes: tuple[Any, ...]
     visits: dict[int, tuple[Visit, int]]
+    ranks: dict[str, tuple[Any, ...]]
     steps: tuple[Callable[[Any], Any], ...] = ()
+
+    def _rows(self, block: Block, predictors: Frame, codes: np.ndarray, visit: Visit) -> Rows:
+        recipe, design = self.recipe, self.design
+        if visit.has_every_row or not any(map(is_factor_coding, design.learned.codings.values())):
+            return recipe.complete_rows(block, design.matrix(predictors), design.columns, codes)
+        # The rows that are left out may have levels that the design lacks.
+        known = replace(design.learned, ranks=self.ranks)
+        rows = recipe.complete_rows(
+            block, *gapped_matrix(predictors, known, design.structure), codes
+        )
+        kept = predictors if rows.positions is None else predictors.take(rows.positions)
+        return replace(rows, x=design.matrix(kept))
 
     def sample(self, block: Block, purpose: str) -> BlockSample:
         design, (predictors, labels, _) = self.design, self.recipe.split(block)
         if design.response is not None:
             labels = design.response_values(block.frame)
         codes, found = class_codes(labels, len(block.frame))
-        rows = self.recipe.complete_rows(block, design.matrix(predictors), design.columns, codes)
+        if block.key not in self.visits:
+            raise changed(purpose)
+        visit, start = self.visits[block.key]
+        rows = self._rows(block, predictors, codes, visit)
         copies = _by_label(found, class_copies(rows.codes, rows.weights, len(found)))
-        visit, start = self.visits.get(block.key, (None, 0))
-        if (
-            visit is None
-            or (visit.rows, _by_label(visit.labels, visit.copies)) != (len(codes), copies)
-            or not math.isclose(visit.checksum, rows.checksum)
-        ):
+        counts_agree = visit.rows == len(codes) and _by_label(visit.labels, visit.copies) == copies
+        if not (counts_agree and math.isclose(visit.checksum, rows.checksum)):
             raise changed(purpose)
         sample = BlockSample(
             design=design,

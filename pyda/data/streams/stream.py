@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,16 +27,25 @@ MAKE_REPEATABLE = (
 class Request:
     """What a pass needs. A stream may deliver more `columns` (None: all) than were asked for.
 
+    `extra` columns are read too but, like the index, must not change where blocks are cut.
     `text` columns are not to be parsed. The `labels` column may come as categories, if that is
     faster. `beside` holds arguments with a value for each row, to be cut up as the rows are.
     """
 
     purpose: str
     columns: tuple[str, ...] | None = None
+    extra: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     labels: str | None = None
     beside: dict[str, Any] = field(default_factory=dict)
     needs_index: bool = False
+
+    def needs(self, name: str) -> bool:
+        return self.columns is None or name in self._names
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset((*(self.columns or ()), *self.extra))
 
 
 @dataclass(frozen=True, eq=False)

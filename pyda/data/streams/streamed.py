@@ -14,6 +14,7 @@ from pyda.core.stats import GroupStats
 from pyda.data.design import Design
 from pyda.data.sample import Sample, require_scatter_memory
 from pyda.data.source import Source, needs_rows
+from pyda.data.streams.indicators import MOST_INDICATORS
 from pyda.data.streams.rows import class_copies
 from pyda.data.streams.samples import BlockSample, Reading, changed
 from pyda.data.streams.stream import Block, Each, Request, Stream
@@ -21,6 +22,8 @@ from pyda.data.streams.sums import MOST_KEPT, Sums
 from pyda.data.streams.survey import survey_moments
 
 T = TypeVar("T")
+
+MANY_LEVELS = f"a design with factors and over {MOST_INDICATORS:,} levels and columns"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +38,7 @@ class Streamed(Source):
     reading: Reading
     size: int
     incomplete: int
+    has_every_row: bool
     known: Callable[[bool], GroupStats] | None = None
     measured: dict[bool, GroupStats] = field(default_factory=dict)
     counted: list[tuple[list[int], np.ndarray]] = field(default_factory=list)
@@ -72,17 +76,16 @@ class Streamed(Source):
             return self.known(per_class)
         if True not in self.measured and per_class not in self.measured:
             require_scatter_memory(len(self.classes) if per_class else 1, len(self.design.columns))
-            purpose = "a factor among the predictors"
+            purpose = MANY_LEVELS
             if self.measured:
                 purpose = "a covariance for each of so many classes and columns"
             # A pass costs more than keeping the classes apart, in case that is asked for next.
             most = math.inf if per_class else MOST_KEPT
-            self.keep(self.add_up(partial(_sums, most=most), purpose))
+            self.keep(self.add_up(partial(_sums, most=most), purpose).stats(self.classes))
         stats = self.measured.get(True) or self.measured[False]
         return stats if per_class else stats.pooled()
 
-    def keep(self, sums: Sums) -> None:
-        stats = sums.stats(self.classes)
+    def keep(self, stats: GroupStats) -> None:
         self.require_range(stats.means, stats.scatter.diagonal(axis1=1, axis2=2))
         self.measured[stats.per_class] = stats
 
@@ -124,6 +127,7 @@ class Streamed(Source):
             classes=classes,
             known=known,
             is_part=True,
+            has_every_row=False,
         )
 
     def relearned(self, purpose: str) -> Self:
@@ -131,8 +135,9 @@ class Streamed(Source):
         if not self.design.learned.moments:
             return self
         structure, learned = self.design.structure, self.design.unlearned()
+        known = replace(learned, ranks=self.reading.ranks)
         while found := self.add_up(
-            lambda sample: survey_moments(_frame(sample), learned, structure, sample.weights),
+            lambda sample: survey_moments(_frame(sample), known, structure, sample.weights),
             purpose,
         ).moments:
             learned.moments.update(found)

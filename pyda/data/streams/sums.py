@@ -1,7 +1,7 @@
 """What blocks add up to when their labels are not known beforehand."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -74,46 +74,61 @@ def placed(values: Floats, own: Sequence[Any], classes: Sequence[Any]) -> Floats
 class Sums:
     """Group statistics that add by label. Their means count from `origins`, to keep every digit.
 
-    Scatter is pooled once that of each class would be more than `most` numbers.
+    Scatter is pooled once that of each class would be more than `most` numbers. If the
+    `columns` have keys, they add by those, and one that a block lacks is 0 there.
     """
 
     labels: tuple[Any, ...]
     origins: Floats
     relative: GroupStats
     most: float
+    columns: tuple[Hashable, ...] = ()
 
     @classmethod
     def of(
         cls, x: Matrix, codes: Codes, labels: Sequence[Any], weights: Floats | None, most: float
     ) -> Self:
         per_class = len(labels) * x.shape[1] ** 2 <= most
-        stats = accumulate(x, codes, len(labels), per_class, weights)
+        stats = accumulate(x, codes, len(labels), per_class, weights, blocks=1)
         rests = np.zeros(stats.means.shape)
         with np.errstate(all="ignore"):
             spreads = np.sqrt(stats.scatter.diagonal(axis1=1, axis2=2).sum(axis=0) / stats.total)
             for j in np.flatnonzero(np.abs(stats.means).max(axis=0) > _FAR_FROM_ZERO * spreads):
-                errors = (x.arrays[j] if isinstance(x, Columns) else x[:, j]) - stats.means[
-                    codes, j
-                ]
-                sums = np.bincount(
-                    codes, errors if weights is None else errors * weights, len(labels)
-                )
+                column = x.arrays[j] if isinstance(x, Columns) else x[:, j]
+                errors = (column - stats.means[codes, j]) * (1 if weights is None else weights)
+                sums = np.bincount(codes, errors, len(labels))
                 np.divide(sums, stats.counts, out=rests[:, j], where=stats.counts > 0)
         return cls(tuple(labels), stats.means, GroupStats(stats.counts, rests, stats.scatter), most)
 
+    def _keeps_apart(self, classes: int) -> bool:
+        return classes * self.origins.shape[1] ** 2 <= self.most
+
+    def _over(self, columns: tuple[Hashable, ...]) -> Self:
+        def widened(values: Floats) -> Floats:
+            return placed(values.T, self.columns, columns).T
+
+        stats = self.relative
+        if len(self.labels) * len(columns) ** 2 > self.most:
+            stats = stats.pooled()
+        scatter = widened(widened(stats.scatter).swapaxes(1, 2))
+        relative = GroupStats(stats.counts, widened(stats.means), scatter)
+        return replace(self, origins=widened(self.origins), relative=relative, columns=columns)
+
     def __add__(self, other: Self) -> Self:
+        if self.columns != other.columns:
+            columns = tuple(dict.fromkeys(self.columns + other.columns))
+            return self._over(columns) + other._over(columns)
         labels = tuple(dict.fromkeys(self.labels + other.labels))
-        per_class = len(labels) * self.origins.shape[1] ** 2 <= self.most
+        per_class = self._keeps_apart(len(labels))
         ours, theirs = (spread_over(s.relative, s.labels, labels, per_class) for s in (self, other))
         here, there = (placed(each.origins, each.labels, labels) for each in (self, other))
         origins = np.where(ours.counts[:, None] > 0, here, there)
         with np.errstate(all="ignore"):
             means = np.where(theirs.counts[:, None] > 0, there - origins + theirs.means, 0)
             relative = ours + GroupStats(theirs.counts, means, theirs.scatter)
-        return type(self)(labels, origins, relative, self.most)
+        return replace(self, labels=labels, origins=origins, relative=relative)
 
     def stats(self, classes: Sequence[Any]) -> GroupStats:
         found = self.relative
         whole = GroupStats(found.counts, self.origins + found.means, found.scatter)
-        per_class = len(self.labels) * self.origins.shape[1] ** 2 <= self.most
-        return spread_over(whole, self.labels, classes, per_class)
+        return spread_over(whole, self.labels, classes, self._keeps_apart(len(self.labels)))

@@ -1,18 +1,16 @@
-"""The first pass over a stream: its classes, its design and, if that is plain, its statistics."""
+"""The first pass over a stream: its classes, its design and its statistics."""
 
-import contextlib
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from pyda.core.matrix import Columns, Floats, Matrix
+from pyda.core.matrix import Columns, Matrix
 from pyda.data.design import as_pandas, response_name
 from pyda.data.formula import contrasts
-from pyda.data.formula.evaluation import column_value
 from pyda.data.formula.moments import Moments
-from pyda.data.formula.scope import Coding, Learned, Scope, kind_of, usable_weights
+from pyda.data.formula.scope import Coding, Learned
 from pyda.data.formula.syntax import Expr
 from pyda.data.formula.terms import Terms
 from pyda.data.formula.values import (
@@ -23,13 +21,14 @@ from pyda.data.formula.values import (
     check_level_count,
     is_missing,
     present_levels,
-    read_column,
     refuse_numbers_as_text,
 )
 from pyda.data.formula.values import Block as Several
 from pyda.data.frames import Frame
 from pyda.data.sample import require_scatter_memory
-from pyda.data.streams.rows import Recipe, class_copies
+from pyda.data.streams.block_scope import BlockScope, odd_cell
+from pyda.data.streams.indicators import MOST_INDICATORS, indicator_matrix
+from pyda.data.streams.rows import Recipe, Rows, class_copies
 from pyda.data.streams.stream import Block, total
 from pyda.data.streams.sums import Levels, Sums
 from pyda.data.training import MOST_CLASSES, check_class_count, class_codes
@@ -48,6 +47,7 @@ class Visit(NamedTuple):
     labels: tuple[Any, ...]
     copies: np.ndarray
     checksum: float
+    has_every_row: bool
 
 
 def _added(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
@@ -60,7 +60,8 @@ class Survey:
 
     `kinds` has a cell for each (column, kind), and `refusals` the complaints about text that looks
     like numbers, with their rows. The `labels` that some chosen, complete row has are `used`.
-    `sums` cover every complete row only if `is_summed`.
+    `weighty` has the `levels` of rows that weigh something. `sums` cover every complete row only if
+    `is_summed`.
     """
 
     kinds: dict[tuple[str, str], Any] = field(default_factory=dict)
@@ -68,6 +69,7 @@ class Survey:
     ranks: dict[str, Levels] = field(default_factory=dict)
     codings: dict[str, Coding] = field(default_factory=dict)
     levels: dict[str, Levels] = field(default_factory=dict)
+    weighty: dict[str, Levels] = field(default_factory=dict)
     refusals: dict[str, list[str]] = field(default_factory=dict)
     refused_rows: dict[str, int] = field(default_factory=dict)
     labels: Levels = Levels()
@@ -84,6 +86,10 @@ class Survey:
     def is_waiting(self) -> bool:
         return bool(self.moments or self.ranks)
 
+    def note(self, scope: BlockScope) -> None:
+        self.moments |= scope.new_moments
+        self.ranks |= scope.new_ranks
+
     def __add__(self, other: Self) -> Self:
         is_summed = self.is_summed and other.is_summed
         # Sums of blocks whose columns are of different kinds do not have the same shape.
@@ -91,6 +97,8 @@ class Survey:
         is_summed &= len({name for name, _ in kinds}) == len(kinds)
         is_summed &= len(self.labels.seen) + len(other.labels.seen) <= 2 * MOST_CLASSES
         levels = _added(self.levels, other.levels)
+        if levels and self.sums and other.sums:
+            is_summed &= len({*self.sums.columns, *other.sums.columns}) <= MOST_INDICATORS
         for key, each in levels.items():
             check_level_count(len(each.seen), key)
         return type(self)(
@@ -99,6 +107,7 @@ class Survey:
             _added(self.ranks, other.ranks),
             other.codings | self.codings,
             levels,
+            _added(self.weighty, other.weighty),
             _added(self.refusals, other.refusals),
             _added(self.refused_rows, other.refused_rows),
             self.labels + other.labels,
@@ -126,80 +135,18 @@ class Survey:
         )
 
 
-class _Waiting(Exception):
-    """An expression depends on all the rows, so its value must wait for the next pass."""
-
-
-class _BlockScope(Scope):
-    """Replays what earlier passes learned, and notes in `survey` this block's share of the rest."""
-
-    def __init__(
-        self, frame: Frame, known: Learned, structure: Terms, survey: Survey, weights: Any
-    ) -> None:
-        super().__init__(frame, known, structure.mentioned)
-        self.survey, self.weights = survey, usable_weights(weights, len(frame))
-        self.read: list[Value] = []
-        self.has_blank = False
-
-    def column(self, name: str) -> Value:
-        value = read_column(self.frame, name)
-        self.read.append(value)
-        # A column with no values has whatever type its reader guessed.
-        if is_missing(value).all():
-            self.has_blank = True
-        else:
-            self.survey.kinds[name, kind_of(value)] = _odd_cell(value)
-        return value
-
-    def orders(self, factor: Factor) -> tuple[tuple[Any, ...], ...]:
-        """factor() drops the levels that a block lacks, but the column's categories keep them."""
-        values = [factor, *self.read] if factor.kind != "character" else []
-        return tuple(v.levels for v in values if isinstance(v, Factor) and v.kind != "character")
-
-    def moments(self, key: str, values: Floats, degree: int) -> Moments:
-        if key in self.learned.moments:
-            return self.learned.moments[key]
-        self.survey.moments[key] = Moments.of(values, degree, self.weights)
-        raise _Waiting
-
-    def ranked(self, key: str, factor: Factor) -> Factor | None:
-        if factor.kind == "character" or key in self.learned.ranks:
-            return super().ranked(key, factor)
-        self.survey.ranks[key] = Levels(frozenset(factor.levels), self.orders(factor))
-        raise _Waiting
-
-    def value(self, expression: Expr) -> Value:
-        self.read, self.has_blank = [], False
-        with contextlib.suppress(_Waiting):
-            try:
-                return column_value(expression, self)
-            except PydaError:
-                if not self.has_blank:
-                    raise
-        return np.full(len(self.frame), np.nan)
-
-
-def _odd_cell(value: Value) -> Any:
-    """The cell most likely to have made a column text."""
-    if not isinstance(value, Factor):
-        return None
-    words = (level for level in value.levels if np.isnan(pd.to_numeric(str(level), "coerce")))
-    return next(words, value.levels[0])
-
-
 def _predictors(
-    scope: _BlockScope, structure: Terms
-) -> tuple[Matrix, tuple[str, ...], dict[Expr, Factor]]:
-    """The design matrix with its names or, where levels decide that, one with the same gaps."""
-    survey, frame = scope.survey, scope.frame
+    scope: BlockScope, structure: Terms, survey: Survey
+) -> tuple[Matrix, tuple[str, ...], list[Value]]:
+    """The design matrix, its names and its values. A factor is one column, with the same gaps."""
+    frame = scope.frame
     if structure.are_columns and (x := frame.numbers(structure.variables)) is not None:
         firsts = np.isnan(x[:1][0]).tolist()
         for name, may_be_blank in zip(structure.variables, firsts, strict=True):
             if not (may_be_blank and np.isnan(frame.column(name)).all()):
-                survey.kinds[name, "numeric"] = None
-        return x, structure.labels, {}
+                scope.kinds[name, "numeric"] = None
+        return x, structure.labels, []
     values: list[Value] = []
-    factors = {}
     for predictor in structure.predictors:
         value = scope.value(predictor)
         if is_missing(value).all():
@@ -209,17 +156,22 @@ def _predictors(
         elif isinstance(value, Several):
             survey.codings[predictor.code] = Coding("block", value.suffixes)
         elif isinstance(value, Factor):
-            _note_factor(scope, predictor, value)
-            factors[predictor], value = value, np.where(value.codes < 0, np.nan, 1)
+            _note_factor(scope, predictor, value, survey)
         values.append(value)
     codings = {key: each for key, each in survey.codings.items() if key not in survey.levels}
     layout, labels = contrasts.lay_out(structure, codings), structure.predictor_labels
     names = tuple(name for parts in layout for name in contrasts.column_names(parts, labels))
-    return Columns(contrasts.matrix_columns(layout, values, labels)), names, factors
+    gapped = [np.where(v.codes < 0, np.nan, 1) if isinstance(v, Factor) else v for v in values]
+    return Columns(contrasts.matrix_columns(layout, gapped, labels)), names, values
 
 
-def _note_factor(scope: _BlockScope, predictor: Expr, factor: Factor) -> None:
-    survey, key = scope.survey, predictor.code
+def gapped_matrix(frame: Frame, known: Learned, structure: Terms) -> tuple[Matrix, tuple[str, ...]]:
+    """Columns with the design's gaps, and their names, whatever levels the rows have."""
+    return _predictors(BlockScope(frame, known, structure, None), structure, Survey())[:2]
+
+
+def _note_factor(scope: BlockScope, predictor: Expr, factor: Factor, survey: Survey) -> None:
+    key = predictor.code
     survey.codings[key] = Coding("ordered" if factor.kind == "ordered" else "factor", ())
     survey.levels[key] = Levels(orders=scope.orders(factor))
     if factor.kind == "character" and predictor.kind == "name":
@@ -235,60 +187,86 @@ def _classes(
     block: Block, recipe: Recipe, known: Learned, survey: Survey
 ) -> tuple[np.ndarray, tuple[Any, ...]]:
     response, (_, labels, weights) = recipe.structure.response, recipe.split(block)
+    orders = None
     if response is not None and response.kind == "name":
         labels = block.frame.column(response.value)
     elif response is not None:
-        # The kinds of the response's columns are no part of a design.
-        scope = _BlockScope(
-            block.frame, known, recipe.structure, replace(survey, kinds={}), weights
-        )
-        labels = as_pandas(scope.value(response), block.frame)
+        scope = BlockScope(block.frame, known, recipe.structure, weights)
+        value = scope.value(response)
+        labels, orders = as_pandas(value, block.frame), scope.orders(value)
+        survey.note(scope)
     codes, levels = class_codes(labels, len(block.frame))
     if len(levels) > MOST_CLASSES:
         check_class_count(len(levels), len(codes), recipe.structure)
-    survey.labels = Levels(frozenset(levels), (levels,) * is_factor(labels))
+    survey.labels = Levels(frozenset(levels), orders or (levels,) * is_factor(labels))
     if levels:
         name = recipe.grouping or response_name(recipe.structure) or "grouping"
-        words = [label for label in levels if isinstance(label, str)]
-        cell = _odd_cell(Factor(codes, tuple(words), "character")) if words else None
-        survey.kinds[f"{CLASS_MARK}{name}", "character" if words else "numeric"] = cell
+        words = tuple(label for label in levels if isinstance(label, str))
+        survey.kinds[f"{CLASS_MARK}{name}", "character" if words else "numeric"] = odd_cell(words)
     return codes, levels
 
 
 def survey_moments(frame: Frame, known: Learned, structure: Terms, weights: Any) -> Survey:
     """The next depth of the moments that `known` lacks."""
-    scope = _BlockScope(frame, known, structure, Survey(), weights)
+    scope = BlockScope(frame, known, structure, weights)
     for predictor in structure.predictors:
         scope.value(predictor)
-    return Survey(moments=scope.survey.moments)
+    return Survey(moments=scope.new_moments)
+
+
+def _of_rows(value: Value, positions: np.ndarray) -> Value:
+    if isinstance(value, np.ndarray):
+        return value[positions]
+    return type(value)(value[0][..., positions], *value[1:])  # type: ignore[arg-type]
+
+
+def _note_levels(
+    structure: Terms, values: list[Value], rows: Rows, survey: Survey
+) -> dict[str, Coding]:
+    """The codings that the `values` of these rows alone would have."""
+    codings = dict(survey.codings)
+    for predictor, value in zip(structure.predictors, values, strict=True):
+        if isinstance(value, Factor):
+            key, levels = predictor.code, present_levels(value, predictor.text)
+            codings[key] = Coding("factor", levels)
+            survey.levels[key] += Levels(frozenset(levels))
+            if rows.weights is not None:
+                weighty = value._replace(codes=value.codes[rows.weights > 0])
+                survey.weighty[key] = Levels(frozenset(present_levels(weighty, predictor.text)))
+    return codings
 
 
 def survey_block(block: Block, recipe: Recipe, known: Learned, most: float) -> Survey:
     """`most` is the largest number of cells of scatter to keep for each class apart."""
     survey = Survey(indexes=(block.frame.index,) if recipe.keeps_index else ())
     codes, labels = _classes(block, recipe, known, survey)
-    predictors, _, weights = recipe.split(block)
-    scope = _BlockScope(predictors, known, recipe.structure, survey, weights)
-    x, names, factors = _predictors(scope, recipe.structure)
+    structure, (predictors, _, weights) = recipe.structure, recipe.split(block)
+    scope = BlockScope(predictors, known, structure, weights)
+    x, names, values = _predictors(scope, structure, survey)
+    survey.kinds |= scope.kinds
+    survey.note(scope)
     if survey.is_waiting:
-        survey.is_summed = False
         return survey
     rows = recipe.complete_rows(block, x, names, codes)
-    for predictor, factor in factors.items():
-        used = (
-            factor
-            if rows.positions is None
-            else factor._replace(codes=factor.codes[rows.positions])
-        )
-        survey.levels[predictor.code] += Levels(frozenset(present_levels(used, predictor.text)))
     copies = class_copies(rows.codes, rows.weights, len(labels))
     sizes = copies if rows.weights is None else np.bincount(rows.codes)
     survey.used = frozenset(labels[k] for k in np.flatnonzero(sizes))
-    survey.visits = (Visit(block.key, len(codes), labels, copies, rows.checksum),)
-    survey.gaps, survey.is_summed = frozenset(rows.gaps), not factors
+    has_every_row = len(rows.codes) == len(codes)
+    survey.visits = (Visit(block.key, len(codes), labels, copies, rows.checksum, has_every_row),)
+    survey.gaps = frozenset(rows.gaps)
     survey.dropped = 0 if rows.omitted is None else len(rows.omitted)
     survey.chosen = len(rows.codes) + survey.dropped
-    if len(rows.codes) and not factors:
-        require_scatter_memory(1, len(names))
-        survey.sums = Sums.of(rows.x, rows.codes, labels, rows.weights, most)
+    if not len(rows.codes):
+        return survey
+    summed: Any = rows.x, names
+    if survey.levels:
+        if rows.positions is not None:
+            values = [_of_rows(value, rows.positions) for value in values]
+        codings = _note_levels(structure, values, rows, survey)
+        summed = indicator_matrix(structure, codings, values, len(rows.codes))
+    survey.is_summed = summed is not None
+    if summed is not None:
+        x, keys = summed
+        require_scatter_memory(1, len(keys))
+        survey.sums = replace(Sums.of(x, rows.codes, labels, rows.weights, most), columns=keys)
     return survey

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pyda.data.design import Design, terms_for
+from pyda.data.formula.learning import needed
 from pyda.data.formula.scope import Learned
 from pyda.data.formula.terms import Terms
 from pyda.data.formula.values import check_level_count
 from pyda.data.frames import as_frame
 from pyda.data.row_options import omits_missing, require_same_order
+from pyda.data.streams.indicators import design_stats
 from pyda.data.streams.opening import as_stream
 from pyda.data.streams.rows import Recipe
 from pyda.data.streams.samples import Reading
 from pyda.data.streams.stream import Block, Request, Stream, per_row
-from pyda.data.streams.streamed import Streamed
+from pyda.data.streams.streamed import MANY_LEVELS, Streamed
 from pyda.data.streams.sums import MOST_KEPT
 from pyda.data.streams.survey import CLASS_MARK, Survey, survey_block
 from pyda.data.training import (
@@ -28,6 +30,7 @@ from pyda.data.training import (
     split_columns,
 )
 from pyda.errors import PydaError, listing
+from pyda.rbase.levels import sort_levels
 
 # Where there can be no second pass, it is worth more memory not to need one.
 _MOST_KEPT_ONE_SHOT = 8 * MOST_KEPT
@@ -57,8 +60,8 @@ def _only_pass(stream: Stream, work: Callable[[Block], Survey]) -> Callable[[Blo
         survey = work(block)
         if survey.is_waiting:
             stream.require_pass(listing([*survey.moments, *survey.ranks]))
-        if survey.levels and not survey.refusals:
-            stream.require_pass(f"a factor among the predictors ({listing(survey.levels)})")
+        if not (survey.is_summed or survey.refusals):
+            stream.require_pass(f"{MANY_LEVELS} ({listing(survey.levels)})")
         return survey
 
     return checked
@@ -81,8 +84,7 @@ def _survey(stream: Stream, recipe: Recipe, request: Request) -> tuple[Survey, L
             continue
         known = survey.learned(known)
         if not survey.is_waiting:
-            kinds = {name: kind for name, kind in known.kinds.items() if name[:1] != CLASS_MARK}
-            return survey, replace(known, kinds=kinds), request
+            return survey, known, request
         request = replace(request, purpose=listing([*survey.moments, *survey.ranks]))
 
 
@@ -99,8 +101,16 @@ def _check(survey: Survey, structure: Terms, na_action: str | None) -> None:
     order = {name: place for place, name in enumerate(structure.labels)}
     gaps = sorted(survey.gaps, key=lambda name: (order.get(name, -1), name))
     report_incomplete(survey.dropped, survey.chosen, gaps, na_action)
+    if not (copies := sum(int(visit.copies.sum()) for visit in survey.visits)):
+        raise PydaError("all 'weights' are 0. Give some rows a positive weight.")
     for key, found in survey.levels.items():
-        check_level_count(len(found.seen), key, survey.chosen - survey.dropped)
+        check_level_count(len(found.seen), key, copies)
+        if weightless := sort_levels(found.seen - survey.weighty.get(key, found).seen):
+            raise PydaError(
+                f"factor {key} has level{'s' * (len(weightless) > 1)} {listing(weightless)} only "
+                "in rows of weight 0, so the fit could not predict those rows. Remove them from "
+                "the data, or give them another level."
+            )
 
 
 def read_stream(
@@ -117,7 +127,8 @@ def read_stream(
     require_response(structure)
     width = head.shape[1] if head.names is None else None
     Design(structure, Learned(), width)  # refuses a formula without predictors
-    has_labels = isinstance(subset, pd.Series) and head.names is not None
+    labelled = {key: values for key, values in beside.items() if isinstance(values, pd.Series)}
+    has_labels = bool(labelled) and head.names is not None
     recipe = Recipe(
         structure, named.get("grouping"), named.get("weights"), omit, stream.may_change, has_labels
     )
@@ -133,17 +144,18 @@ def read_stream(
     survey, learned, request = _survey(stream, recipe, request)
     if has_labels:
         index = survey.indexes[0].append(list(survey.indexes[1:]))
-        require_same_order("subset", subset, as_frame(pd.DataFrame(index=index)))
+        for key, values in labelled.items():
+            require_same_order(key, values, as_frame(pd.DataFrame(index=index)))
     _check(survey, structure, na_action)
-    design, levels = Design(structure, learned, width), survey.labels.in_order()
+    expressions = [*structure.predictors, *filter(None, [response])]
+    design = Design(structure, needed(learned, expressions), width)
+    levels = survey.labels.in_order()
 
     numbers = {label: number for number, label in enumerate(levels)}
     copies = np.zeros((len(survey.visits), len(levels)), np.int64)
     for row, visit in zip(copies, survey.visits, strict=True):
         row[[numbers[label] for label in visit.labels]] = visit.copies
     present = np.flatnonzero(copies.any(axis=0))
-    if not len(present):
-        raise PydaError("all 'weights' are 0. Give some rows a positive weight.")
     classes = tuple(levels[k] for k in present)
     # Text that was read as categories, for speed, is still plain labels.
     if not survey.labels.orders or (request.labels and stream.codes_text(request.labels)):
@@ -156,11 +168,12 @@ def read_stream(
         classes=classes,
         stream=stream,
         request=request,
-        reading=Reading(recipe, design, levels, classes, visits),
+        reading=Reading(recipe, design, levels, classes, visits, learned.ranks),
         size=starts[-1],
         incomplete=survey.dropped,
+        has_every_row=survey.used <= set(classes) and all(v.has_every_row for v in survey.visits),
         counted=[(list(visits), copies[:, present])],
     )
-    if survey.sums is not None:
-        source.keep(survey.sums)
+    if survey.sums and (stats := design_stats(survey.sums, design, classes)):
+        source.keep(stats)
     return source

@@ -86,10 +86,42 @@ def test_predictions_stay_with_their_rows_when_the_index_repeats(tmp_path):
     assert_close(joined[["a", "p"]], np.column_stack([frame["a"], expected.posterior["A"]]))
     assert list(joined["predicted"]) == list(expected.class_)
     assert (predicted.class_ != data["g"]).sum().compute() == pyda.error_rate(fit).errors
-    trained = pyda.lda("g ~ a", data).predict().class_
-    assert list(trained.compute()) == list(expected.class_)
-    assert trained.index.compute().is_unique
-    assert data.index.compute().intersection(trained.index.compute()).empty
+    above = pyda.lda("g ~ a + b", frame).predict(data).x["LD1"] > data["a"]
+    assert (
+        above.sum().compute()
+        == (pyda.lda("g ~ a + b", frame).predict().x["LD1"] > frame["a"]).sum()
+    )
+    trained = pyda.lda("g ~ a", data)
+    assert (trained.predict().class_ != data["g"]).sum().compute() == pyda.error_rate(fit).errors
+    held_out, expected = (pyda.cross_validate(each, 3).posterior["A"] for each in (trained, fit))
+    assert_close(data.assign(p=held_out)[["a", "p"]].compute(), np.c_[frame["a"], expected])
+    assert_close(held_out.partitions[3].compute(), expected[150:200])
+    some = pyda.lda("g ~ a", data, subset=data["c"] > 0).predict().class_
+    assert list(some.compute()) == list(pyda.lda("g ~ a", frame[frame["c"] > 0]).predict().class_)
+    assert some.index.compute().is_unique
+    assert data.index.compute().intersection(some.index.compute()).empty
+
+
+@pytest.mark.parametrize("edges", [(0, 0, 0, 300), (0, 1, 100, 100, 100, 600), (0,)])
+def test_training_predictions_pass_over_empty_partitions(edges):
+    frame = table()
+    data = dd.from_map(lambda block: block, cut(frame, edges), meta=frame[:0])
+    found, expected = (pyda.cross_validate(pyda.lda(PLAIN, each), 3) for each in (data, frame))
+    assert_close(found.posterior.compute(), expected.posterior)
+
+
+def test_passes_that_read_other_columns_have_the_same_partitions(tmp_path):
+    frame = table()
+    dd.from_pandas(frame, 12).to_parquet(tmp_path)
+    data = dd.read_parquet(tmp_path, calculate_divisions=True)
+    data = data.assign(a=data["a"] + 1)
+    found, expected = (
+        pyda.lda("g ~ a", each, weights=frame["w"].to_numpy())
+        for each in (data, frame.assign(a=frame["a"] + 1))
+    )
+    assert_same_fit(found, expected)
+    assert_close(found.predict().posterior.compute(), expected.predict().posterior)
+    assert pyda.cross_validate(found, "f").error == pyda.cross_validate(expected, "f").error
 
 
 @pytest.fixture(scope="module")

@@ -121,3 +121,14 @@ def test_bad_paths_and_changed_files(tmp_path):
     ]:
         with pytest.raises(PydaError, match=message):
             pyda.scan(path)
+
+
+def test_every_pass_cuts_the_same_blocks_whatever_columns_it_adds(monkeypatch):
+    monkeypatch.setattr(readers, "BLOCK_NUMBERS", 10 * 200)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 9))).add_prefix("x")
+    frame = noise.assign(g=table()["w"], fold=table()["f"].astype("category"))
+    frame.set_axis([f"p{row}" for row in range(600)]).to_parquet("d.parquet", row_group_size=70)
+    formula = "g ~ " + " + ".join(noise)
+    found, expected = (pyda.lda(formula, data) for data in (pyda.scan("d.parquet"), frame))
+    assert_close(found.predict().posterior, expected.predict().posterior)
+    assert_close(*(pyda.cross_validate(fit, "fold").posterior for fit in (found, expected)))

@@ -104,7 +104,7 @@ def test_tests_and_selection_equal_those_in_memory():
 @pytest.mark.parametrize(
     ("job", "cause"),
     [
-        (lambda data: pyda.lda("g ~ a + f", data), "a factor"),
+        (lambda data: pyda.lda("g ~ a + factor(round(a, 1)):factor(round(b))", data), "levels"),
         (lambda data: pyda.lda("g ~ poly(a, 2)", data), "poly"),
         (lambda data: pyda.lda(PLAIN, data).predict(), "predict"),
         (lambda data: pyda.lda(PLAIN, data, CV=True), "leave-one-out"),
@@ -131,8 +131,8 @@ def test_what_is_left_of_an_iterator_never_passes_for_the_data():
             return self.blocks
 
     with pytest.raises(PydaError, match="has changed since"):
-        pyda.lda("g ~ a + f", Disguised())
-    assert pyda.lda("g ~ a + f", lambda: (block for block in cut(table()))).N == 600
+        pyda.error_rate(pyda.lda("g ~ a + f", Disguised()))
+    assert pyda.lda("g ~ scale(a)", lambda: (block for block in cut(table()))).N == 600
 
 
 @pytest.mark.parametrize("formula", [PLAIN, "g ~ a + f"])
@@ -166,7 +166,7 @@ def test_bad_blocks_are_named():
     for last, message in [
         (blocks[-1].assign(a="oops"), "'a' is character in some blocks and numeric.*'oops'"),
         (blocks[-1].assign(g=1), "'g' is character in some blocks and numeric"),
-        (blocks[-1].assign(b=np.inf), r"'b' is infinite.*\(In the block from row 560"),
+        (blocks[-1].assign(b=np.inf), r"'b' is infinite.*start of its block.*from row 560"),
         (blocks[-1].drop(columns="c"), "'c' not found.*row 560"),
         (7, "each block of a stream must be"),
     ]:
@@ -222,7 +222,9 @@ def test_only_a_factor_keeps_a_level_that_lost_its_rows(response, cause, tmp_pat
         assert list(fits[-1].predict().class_) == list(fits[0].predict().class_)
 
 
-@pytest.mark.parametrize(("term", "cause"), [("f", r"predictors \('f'\)"), ("scale(b)", "scale")])
+@pytest.mark.parametrize(
+    ("term", "cause"), [("factor(a):factor(b)", r"levels.*'factor\(a\)'"), ("scale(b)", "scale")]
+)
 def test_a_one_shot_iterator_is_refused_at_its_first_block(term, cause):
     blocks = iter(cut(table(), (0, 200, 400)))
     with pytest.raises(PydaError, match=f"{cause}.* needs another pass"):
@@ -246,8 +248,9 @@ def test_a_mask_whose_labels_point_to_other_rows_is_refused(tmp_path):
     mask = frame["c"] > 0
     for data in (cut(frame), pyda.scan(tmp_path / "data.parquet")):
         assert_same_fit(pyda.lda(PLAIN, data, subset=mask), pyda.lda(PLAIN, frame, subset=mask))
-        with pytest.raises(PydaError, match="labels point to other rows"):
-            pyda.lda(PLAIN, data, subset=mask.sort_index())
+        for argument in ("subset", "weights"):
+            with pytest.raises(PydaError, match=f"'{argument}'.*labels point to other rows"):
+                pyda.lda(PLAIN, data, **{argument: mask.sort_index()})
 
 
 def test_categories_made_block_by_block_have_the_order_of_the_whole():
