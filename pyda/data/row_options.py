@@ -28,7 +28,7 @@ def require_same_order(name: str, given: Any, frame: Frame) -> None:
     if name == "subset" and isinstance(given, pd.Index) and given.dtype != bool:
         is_clear = frame.index.equals(pd.RangeIndex(len(frame)))
         remedy = "data.index.get_indexer(labels) to choose by label"
-    elif isinstance(given, pd.Series) and len(given) == len(frame) and frame.names is not None:
+    elif isinstance(given, pd.Series | pd.DataFrame) and len(given) == len(frame) and frame.names:
         labels = given.index
         is_clear = labels.equals(frame.index) or not (
             labels.is_unique and labels.isin(frame.index).all()

@@ -36,7 +36,7 @@ def is_dask(data: Any) -> bool:
 
 def is_stream(data: Any) -> bool:
     """Whether `data` comes in blocks: a scan, a Dask collection, frames, or a function for them."""
-    if isinstance(data, np.ndarray | pd.DataFrame | Mapping | str | bytes | range | set):
+    if isinstance(data, pd.DataFrame | np.ndarray | Mapping | str | bytes | range | set):
         return False
     if isinstance(data, list | tuple):
         return len(data) > 0 and is_table(data[0])
@@ -98,7 +98,7 @@ class Source(ABC):
     def require_range(self, means: Floats, squares: Floats) -> None:
         """Refuse columns whose sums of `squares` (any, p) overflowed or underflowed."""
         if squares.min() > _SMALLEST**2 and max(squares.max(), abs(means).max()) < _LARGEST:
-            return
+            return  # no column need be looked at
         size = np.abs(np.concatenate([means, np.sqrt(np.abs(squares))])).max(axis=0)
         if len(unfit := ((size != 0) & ~((size > _SMALLEST) & (size < _LARGEST))).nonzero()[0]):
             names = listing(self.design.columns[column] for column in unfit)

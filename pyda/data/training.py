@@ -49,7 +49,7 @@ def training_data(
             )
     elif (x is None) == (data is None):
         raise PydaError('give a formula and data, as in ("g ~ .", data=frame), or x and grouping.')
-    table = x if x is not None else grouping if data is None else data
+    table = next(given for given in (x, data, grouping) if given is not None)
     if isinstance(table, Source):
         given = {"grouping": grouping, "subset": subset, "weights": weights}
         return table.as_asked(formula, given, fewest_classes)

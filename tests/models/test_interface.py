@@ -123,8 +123,9 @@ def test_edits_of_a_prediction_stay_with_the_editor(iris, copies):
 
 def test_labels_in_another_order_than_the_rows_are_refused(iris):
     shuffled, labels = iris.sample(frac=1, random_state=0), iris["Species"]
-    with pytest.raises(PydaError, match="'grouping' is matched to the rows by position"):
-        pyda.lda(shuffled.iloc[:, :4], labels)
+    for grouping in (labels, labels.to_frame()):
+        with pytest.raises(PydaError, match="'grouping' is matched to the rows by position"):
+            pyda.lda(shuffled.iloc[:, :4], grouping)
     with pytest.raises(PydaError, match="'weights' is matched to the rows by position"):
         pyda.lda("Species ~ .", shuffled, weights=iris["Sepal.Width"])
     for unrelated in (labels.set_axis(labels.index % 50), labels.set_axis(labels.index + 1)):
