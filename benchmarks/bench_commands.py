@@ -16,25 +16,33 @@ from benchmarks.bench_files import measurements, save_text
 from benchmarks.harness import Figure, Job, best_times
 
 IRIS = Path(pyda.__file__).parent / "datasets" / "iris.csv"
-SKLEARN = """
+ANALYSE = """
 import sys, pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.model_selection import cross_val_score
-x = pd.read_csv(sys.argv[1])
-y = x.pop(x.columns[-1])
+rows = pd.read_csv(sys.argv[1])
+x, y = rows.iloc[:, :-1].to_numpy(), pd.factorize(rows.iloc[:, -1])[0]
+LDA("lsqr").fit(x, y)
+cross_val_score(LDA("lsqr"), x, y, cv=10)
 """
-ANALYSE = SKLEARN + 'LDA("lsqr").fit(x, y); cross_val_score(LDA("lsqr"), x, y, cv=10)'
 PREDICT = """
 import pickle, sys, pandas as pd
 model, rows = pickle.load(open(sys.argv[1], "rb")), pd.read_csv(sys.argv[2])
 posterior = pd.DataFrame(model.predict_proba(rows[model.feature_names_in_]), columns=model.classes_)
 rows.assign(k=posterior.idxmax(axis=1)).join(posterior).to_csv(sys.argv[3], index=False)
 """
-MASS = """
-d <- read.csv(commandArgs(TRUE), stringsAsFactors = TRUE); fit <- MASS::lda(Species ~ ., d)
-fold <- sample(nrow(d)) %% 10
-for (f in 0:9) predict(MASS::lda(Species ~ ., d[fold != f, ]), d[fold == f, ])
+PREDICT_BY_POLARS = """
+import pickle, sys, polars as pl
+model, rows = pickle.load(open(sys.argv[1], "rb")), pl.read_csv(sys.argv[2])
+posterior = model.predict_proba(rows.select(model.feature_names_in_.tolist()))
+rows = rows.with_columns(k=pl.Series(model.classes_[posterior.argmax(1)].tolist()))
+rows.hstack(pl.DataFrame(posterior, model.classes_.tolist())).write_csv(sys.argv[3])
 """
+MASS = (
+    "d <- read.csv(commandArgs(TRUE), stringsAsFactors = TRUE); fit <- MASS::lda(Species ~ ., d); "
+    "fold <- sample(nrow(d)) %% 10; "
+    "for (f in 0:9) predict(MASS::lda(Species ~ ., d[fold != f, ]), d[fold == f, ])"
+)
 LIBRARIES = "import sys, pandas, pyarrow.csv, scipy.special"
 PARSE = LIBRARIES + "; pyarrow.csv.read_csv(sys.argv[1]).to_pandas()"
 
@@ -55,7 +63,7 @@ def jobs():
         iris = ("analyze", IRIS, "--group", "Species")
         peers = {
             "scikit-learn's fit and 10 folds": python(ANALYSE, IRIS),
-            "MASS's fit and 10 folds": process("Rscript", "-e", MASS.replace("\n", ";")[1:], IRIS),
+            "MASS's fit and 10 folds": process("Rscript", "-e", MASS, IRIS),
         }
         floor = "importing pandas, Arrow and SciPy", python(LIBRARIES)
         yield Job("`pyda analyze`, iris", command(*iris), peers, floor)
@@ -65,7 +73,10 @@ def jobs():
         pyda.lda("g ~ .", frame).save(model)
         fitted = LinearDiscriminantAnalysis("lsqr").fit(frame.drop(columns="g"), frame["g"])
         pickled.write_bytes(pickle.dumps(fitted))
-        peers = {"pandas and scikit-learn": python(PREDICT, pickled, data, out)}
+        peers = {
+            "pandas and scikit-learn": python(PREDICT, pickled, data, out),
+            "polars and scikit-learn": python(PREDICT_BY_POLARS, pickled, data, out),
+        }
         predict = command("predict", model, data, "-o", out)
         yield Job("`pyda predict`, 100,000 x 20 CSV", predict, peers)
 

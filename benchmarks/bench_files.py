@@ -82,7 +82,8 @@ def other_jobs(folder):
     yield job("50,000 x 20 Stata", path, {"pandas": partial(pd.read_stata, path)}, floor)
 
     path = folder / "data.rds"
-    in_r = r_task("d$g <- factor(d$g); saveRDS(d, path)", d=frame, path=str(path))("readRDS(path)")
+    saving = "d$g <- factor(d$g); rownames(d) <- NULL; saveRDS(d, path)"
+    in_r = r_task(saving, d=frame, path=str(path))("readRDS(path)")
     in_r.prepare()
     peers = {"R": in_r, "rdata": partial(rdata.read_rds, path)}
     yield job(

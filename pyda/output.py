@@ -89,6 +89,8 @@ def _cells(column: pd.Series | pd.Index, sep: str, dec: str) -> pa.Array:
         levels = _cells(column.dtype.categories, sep, dec)
         codes = column.array.codes
         return levels.take(pa.array(codes, mask=codes < 0))
+    if pd.api.types.infer_dtype(column) == "bytes":
+        column = column.map(bytes.hex, na_action="ignore")
     if column.dtype.kind not in "iufb":
         column = column.astype(pd.StringDtype("pyarrow"))
     values = pa.array(column, from_pandas=True)

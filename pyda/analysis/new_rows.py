@@ -194,8 +194,8 @@ def open_rows(path: str | os.PathLike[str], options: ReadOptions) -> NewRows:
     frame, notes = reading.frame, Notes([*reading.facts], [*reading.doubts])
     if isinstance(frame.index, pd.RangeIndex):
         return NewRows(iter([frame]), options, notes)
-    frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
-    return NewRows(iter([frame]), options, notes)
+    names = [level or "" for level in frame.index.names]
+    return NewRows(iter([frame.reset_index(names=names, allow_duplicates=True)]), options, notes)
 
 
 def predictor_kinds(fit: Fit) -> dict[str, str]:

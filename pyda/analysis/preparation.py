@@ -24,7 +24,7 @@ _REASONS = {
     "empty": "for having no values",
     "sparse": "for being missing in most rows",
     "date": "for holding dates or times",
-    "nested": "for holding lists",
+    "nested": "for holding lists or bytes",
     "text": "for holding text that hardly repeats",
     "constant": "for having the same value in every row",
     "class": "for being the group under another name",
@@ -72,9 +72,10 @@ def _obstacle(column: pd.Series, is_named: bool, is_whole: bool) -> str | None:
     if column.dtype.kind in "iuf":
         return None
     head = column.iloc[:_JUDGED_ROWS].dropna()
-    if not is_named and pd.api.types.infer_dtype(head).startswith(("date", "time", "period")):
+    content = pd.api.types.infer_dtype(head)
+    if not is_named and content.startswith(("date", "time", "period")):
         return "date"
-    if head.dtype == object and head.map(pd.api.types.is_list_like).any():
+    if content == "bytes" or (head.dtype == object and head.map(pd.api.types.is_list_like).any()):
         return "nested"
     levels = head.astype(str).unique()
     if len(levels) == 1 and is_whole and column.nunique() == 1:

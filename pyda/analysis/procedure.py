@@ -30,7 +30,7 @@ def _is_too_long(source: Source) -> bool:
 
 
 def _cross_validated(
-    fit: GaussianFit, request: Request, folds: int | str
+    fit: GaussianFit, request: Request, folds: int | str, is_streamed: bool
 ) -> tuple[ErrorRate, list[Choice]]:
     """The error, and each fold's model if that is chosen or tuned."""
     if (fit.class_counts > 1).sum() < 2:
@@ -46,7 +46,7 @@ def _cross_validated(
         return refit  # type: ignore[return-value]
 
     watched = replace(fit, trainer=recording) if request.model in ("auto", "rda") else fit
-    if isinstance(folds, str) or fit.training_source("").is_streamed:
+    if isinstance(folds, str) or is_streamed:
         return cross_validate(watched, folds, seed=request.seed), choices
     return cross_validate(watched, deal_folds(fit, folds, request.seed)), choices
 
@@ -87,7 +87,7 @@ def _analysis(dataset: Dataset, request: Request) -> Analysis:
         error, choices = _tested(fit, request, dataset), list[Choice]()
     else:
         folds = request.folds or min(_FOLDS, int(fit.N))
-        error, choices = _cross_validated(fit, request, folds)
+        error, choices = _cross_validated(fit, request, folds, source.is_streamed)
     return Analysis(
         dataset=dataset,
         request=request,

@@ -122,3 +122,18 @@ def test_row_names_and_a_last_row_without_predictors_are_written_back():
     assert "\n51,1,-0.5,2," in Path("out.csv").read_text()
     Path("new.csv").write_text("plant,code,x1,kids\np1,1,0.5,2\np2,2,1.5,2\nplant no 4,,,\n")
     assert [row[0] for row in predict()] == ["plant", "p1", "p2", "plant no 4"]
+
+
+def test_an_index_of_several_columns_is_written(fit):
+    pd.DataFrame(TYPED | {"who": [*"abc"]}).set_index(["who", "kids"]).to_feather("new.feather")
+    out = predict("new.feather")
+    assert [row[:2] for row in out] == [["who", "kids"], ["a", "01"], ["b", "2"], ["c", "2"]]
+    assert [row[4] for row in out[1:]] == fit.predict(TYPED).class_.tolist()
+
+
+def test_a_column_of_bytes_is_no_predictor_and_is_written_in_hex():
+    frame = awkward.gaussian([20, 20], 2).assign(geometry=[b"\xff\x01", None] * 20)
+    frame.to_parquet("new.parquet")
+    assert main(["analyze", "new.parquet", "--group", "g", "--save", "m.json"]) == 0
+    assert [*pyda.load("m.json").design.variables] == ["x1", "x2"]
+    assert [row[3] for row in predict("new.parquet")[:3]] == ["geometry", "ff01", ""]

@@ -1,6 +1,5 @@
 """What each column of a table of text holds, and the cleaning that follows from it."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -39,14 +38,20 @@ def _is_blank(column: cells.Column) -> cells.Column:
     return pc.equal(pc.utf8_trim(column, cells.PADDING), "")
 
 
+def empty_rows(table: pa.Table) -> cells.Column | None:
+    """A mask of the rows in which all text is blank and all else is missing, if there are any."""
+    empty = None
+    for column in table.itercolumns():
+        blank = _is_blank(column) if pa.types.is_string(column.type) else column.is_null()
+        empty = blank if empty is None else pc.and_(empty, blank)
+        if not pc.any(empty).as_py():
+            return None
+    return empty
+
+
 def without_empty_rows(raw: pa.Table) -> pa.Table:
     """A table of raw text without the rows that are blank. A row of NAs is data, and stays."""
-    empty = _is_blank(raw.column(0))
-    for column in raw.columns[1:]:
-        if not pc.any(empty).as_py():
-            return raw
-        empty = pc.and_(empty, _is_blank(column))
-    return raw.filter(pc.invert(empty))
+    return raw if (empty := empty_rows(raw)) is None else raw.filter(pc.invert(empty))
 
 
 def name_columns(header: Sequence[str], notes: Notes) -> tuple[list[str], tuple[str, ...]]:
@@ -102,15 +107,6 @@ def clean_table(table: pa.Table, columns: Columns, options: ReadOptions, notes: 
             widen = kind == "number" and pa.types.is_integer(typed.type)
             cleaned[name] = typed.cast(pa.float64(), safe=False) if widen else typed
     return pa.table(cleaned)
-
-
-def has_empty_row(table: pa.Table) -> bool:
-    """Whether a row of a partly typed table may have been blank in the file."""
-    typed = [column for column in table.columns if not pa.types.is_string(column.type)]
-    if not all(column.null_count for column in typed):
-        return False
-    masks = (c.is_null() if c.type != pa.string() else _is_blank(c) for c in table.columns)
-    return bool(pc.any(functools.reduce(pc.and_, masks)).as_py())
 
 
 def to_frame(table: pa.Table, columns: Columns) -> pd.DataFrame:

@@ -108,7 +108,7 @@ def finish_frame(frame: pd.DataFrame, options: ReadOptions, notes: Notes) -> pd.
     for name, column in frame.items():
         if column.dtype.kind in "iuf":
             columns[name] = pa.array(column, from_pandas=column.hasnans)
-        elif column.dtype.kind in "bmMc":
+        elif column.dtype.kind in "bmMc" or pd.api.types.infer_dtype(column) == "bytes":
             columns[name] = pa.nulls(len(frame))
         else:
             columns[name] = pa.array(column.astype(pd.StringDtype("pyarrow"))).cast(pa.string())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from pyda.data.files import lines
-from pyda.data.files.columns import clean_table, has_empty_row, without_empty_rows
+from pyda.data.files.columns import clean_table, empty_rows, without_empty_rows
 from pyda.data.files.layout import TextLayout
 from pyda.data.files.options import Notes
 
@@ -24,7 +24,7 @@ def parse_block(
         convert = layout.convert_options()
         convert.include_columns = list(only or ())
         table = lines.parse_csv(data, sep, convert, first_line, names=names, careful=False)
-        if not has_empty_row(table):
+        if empty_rows(table) is None:  # Else only the text tells a blank row from one of NAs.
             return table
     raw = lines.raw_table(bytes(data), names, layout.columns.unnamed, sep, first_line, notes)
     return without_empty_rows(raw).select(list(only or names))
