@@ -80,7 +80,8 @@ class NewRows:
         spare = [name for name in block if isinstance(name, str) and name not in kinds]
         if renamed := _respellings(long_names, spare):
             ours, theirs = listing(renamed, most=3), listing(renamed.values(), most=3)
-            self.notes.doubt(f"the file has {theirs}, read as the model's {ours}.")
+            verb = "are" if len(renamed) > 1 else "is"
+            self.notes.doubt(f"{theirs} {verb} read as the model's {ours}.")
             typed = typed.rename(columns={old: new for new, old in renamed.items()})
         for name in [name for name in typed if name in kinds]:
             typed[name] = self._column(typed[name], name, kinds[name])

@@ -61,7 +61,7 @@ def test_new_rows_are_read_in_the_models_spelling(frame, capsys, name):
     write = {".csv": typed.to_csv, ".xlsx": typed.to_excel, ".parquet": typed.to_parquet}
     write[Path(name).suffix](name, index=False)
     assert main(["predict", "m.json", name, "-o", "out.csv"]) == 0
-    out = pd.read_csv("out.csv")
+    out = pd.read_csv("out.csv", engine="pyarrow")  # pandas 2's own loses digits
     expected = pyda.load("m.json").predict(frame).posterior
     assert out.iloc[:, -3:].to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-12, abs=0)
     assert out["SITE"][0] == "RIO ALTO"

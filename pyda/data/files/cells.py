@@ -131,7 +131,8 @@ def as_text(cells: Column, options: ReadOptions) -> Column:
         distinct = pc.unique(cells).drop_null()
         composed = pa.array([_narrow(tidy(cell)) for cell in distinct.to_pylist()], cells.type)
         cells = composed.take(pc.index_in(cells, distinct))
-    return _blank_out(cells, pc.is_in(cells, pa.array(options.missing, cells.type)))
+    missing = pa.array([_narrow(tidy(cell)) for cell in options.missing], cells.type)
+    return _blank_out(cells, pc.is_in(cells, missing))
 
 
 def as_id(text: Column) -> Column:

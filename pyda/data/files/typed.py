@@ -1,5 +1,6 @@
 """Read the formats that store their columns' types: R, SPSS, Stata and Parquet."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,6 @@ import pyarrow as pa
 
 from pyda.data.files.columns import with_row_names
 from pyda.data.files.grid import unique_names
-from pyda.data.files.lines import open_bytes
 from pyda.data.files.options import Notes, ReadOptions
 from pyda.data.files.sheets import choose
 from pyda.errors import PydaError, import_extra, listing
@@ -168,7 +168,7 @@ def read_arrow(path: str, kind: str, notes: Notes) -> pd.DataFrame:
     import pyarrow.feather
     import pyarrow.parquet
 
-    with open_bytes(path) as file:
+    with pa.OSFile(os.fsencode(path)) as file:
         table = (pyarrow.parquet if kind == "parquet" else pyarrow.feather).read_table(file)
     notes.say(f"A {kind.title()} file.")
     return plain_table(table, notes).to_pandas()

@@ -169,6 +169,10 @@ def test_labels_that_differ_in_case_are_named(write):
     assert read_data(write("g,x\nAA,1\nAa,2\naa,2\n"))["g"].tolist() == ["AA", "Aa", "aa"]
 
 
+def test_a_full_width_mark_may_stand_for_missing(write):
+    assert read_data(write("x,g\n1.5,a\n－,a\n2.5,b\n"), na_strings="－")["x"].sum() == 4
+
+
 def test_a_no_break_space_makes_no_other_label(write):
     assert read_data(write("g,x\nRío alto,1\nRío\xa0alto,2\n"))["g"].tolist() == ["Río alto"] * 2
 
@@ -220,6 +224,7 @@ def test_refusals(write, content, options, words):
 def test_paths(write, tmp_path):
     assert_frame_equal(read_data(write(gzip.compress(CLEAN.encode()), "a.csv.gz")), EXPECTED)
     assert_frame_equal(read_data(write(gzip.compress(CLEAN.encode()), "B.CSV.GZ")), EXPECTED)
+    assert_frame_equal(read_data(write(EXPECTED.to_parquet(), "a.parquet.gz")), EXPECTED)
     assert_frame_equal(read_data(write(CLEAN, "export.xls")), EXPECTED)
     with pytest.raises(PydaError, match="Did you mean 'export.xls'"):
         read_data(tmp_path / "export.xlsx")
