@@ -147,8 +147,7 @@ def settings_line(analysis: Analysis) -> str | None:
     if "method" in options:
         return "The robust fit takes the groups for t distributions, so far rows count for less."
     if not options:
-        declined = "A robust fit was tried, and did worse on these rows than the ordinary one."
-        return declined if analysis.is_auto and analysis.advice.robust else None
+        return None
     how = "With so many rows they are not tuned" if analysis.trainer.large else "Both were tuned"
     return (
         f"Each group's own covariance counts for alpha = {options['alpha']:g}. The rest is the "
