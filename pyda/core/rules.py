@@ -16,7 +16,8 @@ from pyda.limits import require_memory
 
 # Log posteriors this close are a tie that rounding broke.
 _TIE = 1e-12
-_FARTHEST_LINEAR = 1e5
+# Past this squared distance of a class from the centre, a linear rule loses digits.
+FARTHEST_LINEAR = 1e5
 _SHRINK, _MOST_SHRINKS = 2.0**-64, 32
 
 
@@ -60,7 +61,7 @@ def nearest_rule(
     """
     whitener = np.eye(centroids.shape[1]) if whitener is None else whitener
     lengths = np.vecdot(centroids, centroids)
-    if density.power is not None or lengths.max() > _FARTHEST_LINEAR:
+    if density.power is not None or lengths.max() > FARTHEST_LINEAR:
         return DistanceRule(SharedDistances(Affine(whitener, origin), centroids), density, prior)
     intercepts = density.constant - density.slope * lengths + log_prior(prior)
     return LinearRule(2 * density.slope * whitener @ centroids.T, origin, intercepts)

@@ -11,7 +11,14 @@ import pandas as pd
 from pyda.core.densities import Density
 from pyda.core.distances import BlockMap, ClassDistances, SharedDistances
 from pyda.core.matrix import Floats
-from pyda.core.rules import DistanceRule, LinearRule, Posteriors, classify, log_prior
+from pyda.core.rules import (
+    FARTHEST_LINEAR,
+    DistanceRule,
+    LinearRule,
+    Posteriors,
+    classify,
+    log_prior,
+)
 from pyda.core.shrinkage import Spread
 from pyda.core.shrinkage_grid import Grid
 from pyda.core.shrinkage_wide import LowRank, LowRankDistances
@@ -127,7 +134,8 @@ class RDA(GaussianFit):
         priors = self.prior_for(prior)
         if self.is_linear:
             center, slopes, offsets = self.linear_rule(priors)
-            return partial(classify, LinearRule(slopes, center, offsets))
+            if np.vecdot(self.class_means - center, slopes.T).max() <= FARTHEST_LINEAR:
+                return partial(classify, LinearRule(slopes, center, offsets))
         return partial(classify, self._distance_rule(priors))
 
     def _distance_rule(self, prior: Floats) -> DistanceRule:

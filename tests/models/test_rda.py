@@ -287,3 +287,16 @@ def test_singular_blends_name_the_cause(shape):
         pyda.rda(x, g, gamma=1, lambda_=0, target="diagonal")
     with pytest.raises(PydaError, match="every variable is constant"):
         pyda.rda(np.ones_like(x), g)
+
+
+@pytest.mark.parametrize("shape", [NARROW, WIDE])
+@pytest.mark.parametrize("delta", [0.5, 0.99])
+def test_a_far_class_does_not_blur_the_near_ones(shape, delta):
+    x, g = draw(*shape)
+    is_far = g == 0
+
+    def posterior(gap):
+        moved = x + gap * is_far[:, None]
+        return pyda.rda(moved, g, alpha=0, delta=delta).predict(x[~is_far]).posterior
+
+    assert_allclose(posterior(1e8), posterior(30), atol=1e-5)
