@@ -8,7 +8,7 @@ import numpy as np
 
 from pyda.core.matrix import Floats
 from pyda.data.formula.moments import Moments
-from pyda.data.formula.syntax import parse_expression
+from pyda.data.formula.syntax import parse_expression, quote_name
 from pyda.data.formula.terms import names_in
 from pyda.data.formula.values import (
     Factor,
@@ -111,7 +111,12 @@ class Scope:
             if fitted == "character":
                 return Factor(np.full(len(nothing), -1), (), fitted)
             return Logical(nothing) if fitted == "logical" else nothing
-        if fitted == "character":
+        # R checks the type of a whole term only, so 0 and 1 serve as a condition inside a call.
+        is_condition = fitted == "logical" and quote_name(name) not in self.learned.codings
+        if is_condition and isinstance(value, np.ndarray):
+            if (np.isin(value, (0, 1)) | np.isnan(value)).all():
+                return Logical(value)
+        elif fitted == "character":
             factor = as_labels(value, name)  # type: ignore[arg-type]
             texts = list(map(label_text, factor.levels))
             if max(level_positions(texts, self.learned.levels_from(name))) >= 0:
