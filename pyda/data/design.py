@@ -13,8 +13,8 @@ from pyda.data.formula import contrasts, saving
 from pyda.data.formula.evaluation import column_value
 from pyda.data.formula.learning import check_moments, needed, observe
 from pyda.data.formula.scope import Learned, RelearningScope, Scope, usable_weights
-from pyda.data.formula.syntax import quote_name
-from pyda.data.formula.terms import Terms, column_terms, expand_formula, updated
+from pyda.data.formula.syntax import parse_formula, quote_name
+from pyda.data.formula.terms import Terms, column_terms, expand_formula, names_in, updated
 from pyda.data.formula.values import (
     Block,
     Factor,
@@ -72,6 +72,10 @@ class Design:
     @property
     def variables(self) -> tuple[str, ...]:
         return self.structure.variables
+
+    def spells_out(self, name: str) -> bool:
+        """Whether the user wrote the column's name on a formula's right side."""
+        return self.formula is not None and name in names_in([parse_formula(self.formula)[1]])
 
     @functools.cached_property
     def _layout(self) -> list[tuple[contrasts.Part, ...]]:

@@ -16,7 +16,7 @@ import numpy as np
 from pyda.core.accumulate import Basis, accumulate
 from pyda.core.matrix import Codes, Floats, Matrix
 from pyda.core.stats import GroupStats
-from pyda.data.design import Design
+from pyda.data.design import Design, quote_name
 from pyda.data.frames import Frame
 from pyda.data.sample import Sample
 from pyda.data.source import Source
@@ -196,12 +196,17 @@ class _OtherFolds(Source):
         return self._rows
 
 
-def require_fold_column(frame: Frame, name: str, argument: str) -> None:
+def require_fold_column(frame: Frame, design: Design, name: str, argument: str) -> None:
     if name not in (frame.names or ()):
         raise PydaError(
             f"'{argument}' is '{name}', which is not a column of the data. Give a number of "
             f"folds, or a fold id for each row."
             + (frame.index_hint(name) or suggestion(name, frame.names or ()))
+        )
+    if name in design.variables and not design.spells_out(name):
+        raise PydaError(
+            f"'{argument}' names '{name}', which is also among the predictors. Leave it out, as "
+            f"in 'g ~ . - {quote_name(name)}'. If it should be both, pass the column's values."
         )
 
 
@@ -213,7 +218,7 @@ def fold_plan(sample: Sample, folds: Any, argument: str = "folds") -> int | Code
     """
     frame = sample.frame
     if isinstance(folds, str):
-        require_fold_column(frame, folds, argument)
+        require_fold_column(frame, sample.design, folds, argument)
         folds = frame.column(folds)
     elif not hasattr(folds, "__len__"):
         return whole_number(argument, folds, 2)

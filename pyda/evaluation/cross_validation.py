@@ -16,7 +16,7 @@ from pyda.core.rules import Posteriors
 from pyda.data.folds import Folds, fold_plan, make_folds, part_of, whole_number
 from pyda.data.sample import Sample
 from pyda.data.source import needs_rows
-from pyda.data.training import row_name
+from pyda.data.training import describe_row
 from pyda.errors import PydaError, listing, warn
 from pyda.evaluation.refitting import Options, Rule, as_fit, learning_source
 from pyda.evaluation.scoring import ErrorRate, Scored, Tally, share
@@ -202,8 +202,7 @@ def _refit_without_each(fit: Fit, sample: Sample, options: Options) -> Posterior
         else:
             left = sample.weights - (everyone == row) * copies_left_out(sample.weights, row)
             part = part_of(sample, np.flatnonzero(left), left[left > 0])
-        place = row if sample.positions is None else sample.positions[row]
-        rule = Rule.learn(fit, part, options, f"without {row_name(sample.frame.index, place)}")
+        rule = Rule.learn(fit, part, options, f"without {describe_row(sample, row)}")
         found = rule(sample, everyone[row : row + 1])
         codes[row], probabilities[row] = found.codes[0], found.probabilities[0]
     return Posteriors(codes, probabilities)

@@ -213,3 +213,21 @@ def test_compare_models_passes_options_and_names_models():
 def test_bad_input(call, message):
     with pytest.raises(PydaError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda formula, data: pyda.cross_validate(pyda.lda(formula, data), "k"),
+        lambda formula, data: pyda.cross_validate(pyda.lda(formula, [data[:60], data[60:]]), "k"),
+        lambda formula, data: pyda.rda(formula, data, alpha=0, folds="k"),
+        lambda formula, data: pyda.stepclass(formula, data, cv_groups="k"),
+        lambda formula, data: pyda.cv_glmnet(formula, data, foldid="k", lambda_=[0.1, 0.05]),
+    ],
+)
+def test_fold_ids_do_not_slip_in_as_a_predictor(run):
+    data = OVERLAP.assign(k=np.arange(100) % 3)
+    with pytest.raises(PydaError, match="also among the predictors.*~ . - k"):
+        run("Species ~ .", data)
+    run("Species ~ . - k", data)
+    run("Species ~ Petal.Width + k", data)

@@ -94,7 +94,7 @@ def _given_ids(sample: BlockSample, name: str) -> tuple[np.ndarray, tuple[Any, .
 def _given_folds(source: Streamed, given: Any, purpose: str) -> StreamFolds:
     request = source.request
     if isinstance(given, str):
-        require_fold_column(source.stream.head(), given, "folds")
+        require_fold_column(source.stream.head(), source.design, given, "folds")
         name, request = given, replace(request, extra=(*request.extra, given))
     else:
         name = "inner folds" if "folds" in request.beside else "folds"
