@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 import pyda
 from pyda.core.densities import Density
@@ -44,7 +47,7 @@ from pyda.plots.text import literal, names
 
 METHODS = ("lda", "qda", "rda", "logistic", "glmnet", "cv_glmnet")
 _MOST_COLUMNS = 6
-_FINE, _FINEST = 200, 1_000
+_SMOOTH, _FINEST = 100, 1_000
 
 
 def paint_regions(ax: Axes, rule: Classifier, looks: Sequence[Look], prec: int) -> None:
@@ -56,9 +59,11 @@ def paint_regions(ax: Axes, rule: Classifier, looks: Sequence[Look], prec: int) 
     second = np.where(np.arange(len(logs))[:, None] == found.codes, -np.inf, logs).max(axis=0)
     for k in np.unique(found.codes):
         lead = logs[k] - np.where(found.codes == k, second, best)
-        tint = [looks[k].tint(0.2)]
-        region = ax.contourf(x, y, lead.reshape(prec, prec), [0, 1e3], colors=tint, zorder=0)
-        region.set(edgecolor=GREY, linewidth=0.5, antialiased=True, gid=f"region {k}")
+        tracer = contour_generator(x, y, lead.reshape(prec, prec), fill_type="OuterCode")
+        # From just under 0, so that a class which wins a tie has its region.
+        outline = Path.make_compound_path(*map(Path, *tracer.filled(-1e-12, np.inf)))
+        style: dict[str, Any] = {"edgecolor": GREY, "linewidth": 0.5, "gid": f"region {k}"}
+        ax.add_artist(PathPatch(outline, facecolor=looks[k].tint(0.2), zorder=0, **style))
 
 
 def mark_means(canvas: Canvas, ax: Axes, means: Floats) -> None:
@@ -125,7 +130,7 @@ def territorial_map(fit: Any, *, s: Any = None, ax: Axes | None = None) -> Figur
     Cloud(canvas, rows).draw(panel, [0, 1])
     xlim, ylim = (padded(values) for values in rows.values.T)
     panel.set(xlim=xlim, ylim=ylim, xlabel=titles[0], ylabel=titles[1])
-    paint_regions(panel, rule, rows.looks, _FINE)
+    paint_regions(panel, rule, rows.looks, _SMOOTH)
     mark_means(canvas, panel, means)
     return canvas.finish(
         rows.verdict + " on two discriminants" * (is_canonical and bool(rows.notes))
@@ -136,7 +141,7 @@ def partimat(
     x: Any = None,
     grouping: Any = None,
     method: str | None = None,
-    prec: int = 100,
+    prec: int = _SMOOTH,
     *,
     formula: str | None = None,
     data: Any = None,

@@ -45,7 +45,7 @@ def test_regions_hold_the_points_that_the_model_assigns_to_them(overlapping, met
     ax, found = figure.axes[0], model.predict()
     np.testing.assert_array_equal(points(ax, "wrong"), x[found.class_ != g])
     for k in range(3):
-        (outline,) = tagged(ax, f"region {k}")[0].get_paths()
+        outline = tagged(ax, f"region {k}")[0].get_path()
         np.testing.assert_array_equal(outline.contains_points(x), found.class_ == k)
 
 
@@ -70,6 +70,12 @@ def test_partimat_tunes_each_pair_and_takes_a_selection(overlapping):
     chosen = pyda.greedy_wilks(x, g, niveau=0.9)
     expected = pyda.partimat(x, g, prec=2, columns=chosen.variables).errors
     assert pyda.partimat(chosen, prec=2).errors.equals(expected)
+
+
+def test_the_class_that_wins_a_tie_has_the_whole_panel(iris):
+    ax = pyda.partimat(SEPALS, iris, "glmnet", 2, lambda_=10).axes[0]
+    (region,) = ax.patches
+    assert region.get_path().contains_points(points(ax, "class 2")).all()
 
 
 def test_partimat_weighs_its_errors(iris):
