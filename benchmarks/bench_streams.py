@@ -1,57 +1,70 @@
-"""Data larger than memory. It writes 4 GB to a temporary folder, and takes two minutes or so."""
+"""Data in blocks. For the largest job it writes 4 GB to a temporary folder."""
 
 import multiprocessing
 import os
 import shutil
 import tempfile
-import timeit
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
 
 import pyda
-from benchmarks.harness import Figure, Job, as_frame, duration, gaussian_classes
+from benchmarks.harness import Figure, Job, as_frame, best_time, gaussian_classes
+from pyda.data.streams import sample_rows
 from pyda.output import write_csv
 
 FILES, ROWS, COLUMNS, CLASSES = 10, 1_000_000, 50, 4
-CLUSTER_FILES = 4
+PEER = "pandas and scikit-learn"
 
 
-def read_only(paths):
-    """The files in batches, on all of Arrow's threads, keeping nothing."""
-    for path in paths:
-        for _ in pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16).iter_batches(40_000):
-            pass
+def write_parquet(frame, path):
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    text = [name for name in frame if frame[name].dtype.kind != "f"]
+    pq.write_table(table, path, row_group_size=len(frame) // 4, use_dictionary=text)
+
+
+def decode(paths, each_batch=lambda batch: None):
+    """Every row group, one on each core, keeping nothing."""
+
+    def decode_group(path, group):
+        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16, read_dictionary=["g"])
+        for batch in file.iter_batches(62_500, [group], use_threads=False):
+            each_batch(batch)
+
+    groups = [(path, at) for path in paths for at in range(pq.ParquetFile(path).num_row_groups)]
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(decode_group, *zip(*groups, strict=True)))
+
+
+def cross_product(batch):
+    columns = np.array([column.to_numpy() for column in batch.drop_columns("g").columns])
+    return columns @ columns.T
 
 
 def fit(paths):
     return pyda.lda("g ~ .", data=pyda.scan(paths))
 
 
-def _evict(paths):
+def from_disk(task, paths):
     for path in paths:
         with open(path, "rb") as file:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    task(paths)
 
 
-def _measure(task, paths):
-    task(paths[:1])
-    _evict(paths)
-    times = [timeit.timeit(partial(task, paths), number=1) for _ in range(3)]
-    # Unlike ru_maxrss, this does not start from the parent's peak.
-    status = Path("/proc/self/status").read_text()
-    return times[0], min(times[1:]), int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-
-
-def measured(task, paths):
-    """Seconds from the disk and from the page cache, and peak resident MB, in a new process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, task, paths).result()
+def resident_peak(paths):
+    """Of the whole process: tracemalloc cannot see Arrow, and ru_maxrss starts at the parent's."""
+    fit(paths)
+    kilobytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return f"{int(kilobytes) * 1024 / 1e6:.0f} MB"
 
 
 def on_cluster(paths, workers):
@@ -68,51 +81,142 @@ def on_cluster(paths, workers):
         # Or one worker would decode Parquet on every core.
         client.run(pa.set_cpu_count, 1)
         data = dd.read_parquet(paths, split_row_groups=True)
-        return min(timeit.repeat(partial(pyda.lda, "g ~ .", data), number=1, repeat=2))
+        return best_time(partial(pyda.lda, "g ~ .", data), budget=2)
 
 
-def large(folder):
+def larger_than_a_peer_can_hold(folder):
     paths = [str(folder / f"part{number}.parquet") for number in range(FILES)]
-    table = pa.Table.from_pandas(as_frame(*gaussian_classes(ROWS, COLUMNS, CLASSES)))
-    pq.write_table(table, paths[0], row_group_size=ROWS // 4, use_dictionary=["g"])
-    del table
+    write_parquet(as_frame(*gaussian_classes(ROWS, COLUMNS, CLASSES)), paths[0])
     for path in paths[1:]:
         shutil.copyfile(paths[0], path)
-    gigabytes = Path(paths[0]).stat().st_size / 1e9
-    name = f"lda, {FILES * gigabytes:.1f} GB of Parquet"
-    reading, (*times, peak) = measured(read_only, paths), measured(fit, paths)
-    for place, seconds, read in zip(("disk", "page cache"), times, reading, strict=False):
-        value = f"{duration(seconds)}, {seconds / read:.2f}x the time of reading it"
-        yield Figure(f"{name}, from the {place}", value)
-    yield Figure(f"{name}, peak memory", f"{peak:.0f} MB")
-    _, seconds, peak = measured(fit, paths[:1])
-    growth = f"ten times the rows take {times[1] / seconds:.1f}x as long"
-    yield Figure("lda, a tenth of that", f"{duration(seconds)}, {peak:.0f} MB; {growth}")
-    one, two = (on_cluster(paths[:CLUSTER_FILES], workers) for workers in (1, 2))
-    name = f"lda, {CLUSTER_FILES * gigabytes:.1f} GB of Parquet, two Dask workers"
-    yield Figure(name, f"{duration(two)}, {one / two:.2f}x one worker")
-
-
-def jobs():
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-    def peer(read, path):
-        whole = read(path)
-        return LinearDiscriminantAnalysis(solver="lsqr").fit(whole.drop(columns="g"), whole["g"])
-
-    frame = as_frame(*gaussian_classes(500_000, 20, CLASSES))
+    name = f"`lda` of a scan, {FILES * os.path.getsize(paths[0]) / 1e9:.1f} GB of Parquet"
     yield Job(
-        "group_stats, 500k x 20",
+        f"{name} on disk",
+        partial(from_disk, fit, paths),
+        floor=("decoding it", partial(from_disk, decode, paths)),
+    )
+    yield Job(
+        f"{name} in the page cache",
+        partial(fit, paths),
+        floor=("decoding it and X'X of each batch", partial(decode, paths, cross_product)),
+    )
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        tenth, whole = pool.map(resident_peak, [paths[:1], paths])
+    yield Figure(f"{name}, peak memory", f"{whole}; {tenth} for a tenth of it")
+    one, two = (on_cluster(paths[:2], workers) for workers in (1, 2))
+    yield Figure("`lda` of 0.8 GB of Parquet on two Dask workers", f"{one / two:.1f}x one worker")
+
+
+def small_enough_for_a_peer(folder):
+    """The peers hold all the rows at once, which is their fastest way."""
+    import dask.array as da
+    import dask.dataframe as dd
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import cross_val_score
+
+    def split(whole):
+        return whole.drop(columns="g"), whole["g"].astype("category").cat.codes
+
+    def peer_fit(whole, solver="lsqr"):
+        return LinearDiscriminantAnalysis(solver=solver).fit(*split(whole))
+
+    frame, shape = as_frame(*gaussian_classes(400_000, 20, CLASSES)), "400,000 x 20"
+    csv, parquet, mixed, out = (
+        folder / n for n in ("a.csv", "a.parquet", "b.parquet", "c.parquet")
+    )
+    write_parquet(frame, parquet)
+    write_parquet(frame.assign(site=np.resize(list("abcde"), len(frame))), mixed)
+    with open(csv, "wb") as file:
+        write_csv(frame.round(6), file)
+    read = partial(pd.read_parquet, parquet, read_dictionary=["g"])
+    blocks = [frame[start : start + 50_000] for start in range(0, len(frame), 50_000)]
+
+    def read_dummies():
+        whole = pd.read_parquet(mixed, read_dictionary=["g", "site"])
+        return pd.get_dummies(whole, columns=["site"], drop_first=True)
+
+    def dask_frame():
+        return dd.read_parquet(parquet, split_row_groups=True)
+
+    def race(name, ours, whole, floor=None):
+        return Job(f"`lda` of {name}", ours, {PEER: lambda: peer_fit(whole())}, floor)
+
+    yield race(
+        f"a scan, {shape} CSV",
+        partial(fit, csv),
+        partial(pd.read_csv, csv, engine="pyarrow"),
+        ("Arrow's parse", partial(pyarrow.csv.read_csv, csv)),
+    )
+    yield race(f"a scan, {shape} Parquet", partial(fit, parquet), read)
+    yield race(f"a scan, {shape} Parquet and a factor", partial(fit, mixed), read_dummies)
+    yield race(f"8 frames, {shape}", partial(pyda.lda, "g ~ .", blocks), partial(pd.concat, blocks))
+    yield race(
+        f"a Dask frame, {shape} Parquet",
+        lambda: pyda.lda("g ~ .", dask_frame()),
+        read,
+        ("Dask's reading", lambda: dask_frame().map_partitions(len).compute()),
+    )
+
+    x, labels = gaussian_classes(400_000, 20, CLASSES)
+    chunked = da.from_array(x, (100_000, -1)), da.from_array(labels, 100_000)
+    yield Job(
+        f"`lda` of a Dask array, {shape}",
+        partial(pyda.lda, *chunked),
+        {"scikit-learn": partial(LinearDiscriminantAnalysis(solver="lsqr").fit, x, labels)},
+    )
+
+    model, rival = fit(parquet), peer_fit(frame, "eigen")
+
+    def peer_save():
+        x = pd.read_parquet(parquet, columns=list(frame.columns[:-1]))
+        posterior = rival.predict_proba(x)
+        table = pd.DataFrame(np.c_[posterior, rival.transform(x)]).add_prefix("column")
+        table["class"] = pd.Categorical.from_codes(posterior.argmax(axis=1), model.lev)
+        table.to_parquet(out, use_dictionary=["class"])
+
+    def peer_validate():
+        return cross_val_score(LinearDiscriminantAnalysis(solver="lsqr"), *split(read()), cv=5)
+
+    def decode_and_write():
+        decode([parquet])
+        with open(out, "wb") as file:
+            pq.write_table(predicted, file, use_dictionary=["class"])
+            os.fsync(file.fileno())
+
+    model.predict(pyda.scan(parquet)).save(out)
+    predicted = pq.read_table(out)
+    shape += " Parquet"
+    yield Job(
+        f"`predict` and `save` of a scan, {shape}",
+        lambda: model.predict(pyda.scan(parquet)).save(out),
+        {PEER: peer_save},
+        ("decoding it and writing the result to disk", decode_and_write),
+    )
+    yield Job(
+        f"`error_rate` of a scan, {shape}",
+        lambda: pyda.error_rate(model, pyda.scan(parquet)),
+        {PEER: lambda: rival.score(*split(read()))},
+        ("decoding it", partial(decode, [parquet])),
+    )
+    yield Job(
+        f"`cross_validate` of a scan, {shape}, 5 folds",
+        lambda: pyda.cross_validate(fit(parquet), 5),
+        {PEER: peer_validate},
+    )
+    yield Job(
+        f"`sample_rows` of a scan, {shape}",
+        lambda: sample_rows(pyda.scan(parquet), 1000, by="g"),
+        {"pandas": lambda: read().groupby("g", observed=True).sample(1000)},
+        ("decoding it", partial(decode, [parquet])),
+    )
+    yield Job(
+        "`group_stats`, 400,000 x 20",
         partial(pyda.group_stats, "g ~ .", frame),
         {"pandas": lambda: (frame.groupby("g").mean(), frame.groupby("g").cov())},
     )
-    with tempfile.TemporaryDirectory() as folder:
-        csv, parquet = Path(folder, "data.csv"), Path(folder, "data.parquet")
-        frame.to_parquet(parquet, row_group_size=125_000)
-        with open(csv, "wb") as file:
-            write_csv(frame.round(6), file)
-        for name, path, read in [("CSV", csv, pd.read_csv), ("Parquet", parquet, pd.read_parquet)]:
-            peers = {"pandas and scikit-learn": partial(peer, read, path)}
-            yield Job(f"lda of a scan, 500k x 20 {name}", partial(fit, path), peers)
-    with tempfile.TemporaryDirectory() as folder:
-        yield from large(Path(folder))
+
+
+def jobs():
+    for part in (small_enough_for_a_peer, larger_than_a_peer_can_hold):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from part(Path(folder))

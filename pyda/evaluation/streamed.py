@@ -1,6 +1,6 @@
 """Error rates of data in blocks: each block is scored into a table, and the tables add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from pyda.data.streams import as_stream
 from pyda.data.streams.folds import StreamFolds, stream_folds
 from pyda.data.streams.stream import Block, Each, per_row
 from pyda.data.streams.sums import placed
+from pyda.data.streams.training import labels_column
 from pyda.errors import PydaError
 from pyda.evaluation import cross_validation as cv
 from pyda.evaluation.error_rate import score_test_set, truth_or_column
@@ -108,9 +109,9 @@ def score_stream(
     named = {key: value for key, value in given.items() if isinstance(value, str)}
     response = names_in(filter(None, [fit.design.structure.response]))
     request = newdata_request(fit.design, stream, "error_rate()", *named.values(), *response)
-    for key, value in given.items():
-        if value is not None and key not in named:
-            request.beside[key] = per_row(key, value)
+    beside = {k: per_row(k, v) for k, v in given.items() if v is not None and k not in named}
+    column = labels_column(fit.design.structure, named.get("truth"))
+    request = replace(request, labels=column, beside=beside)
 
     def score(block: Block) -> _Labelled:
         frame, own = new_frame(model.design, block.frame), named | block.beside

@@ -115,7 +115,10 @@ class StreamedPrediction(Immutable):
             import pyarrow.parquet
 
             start = pa.Table.from_pandas(first, preserve_index=False)
-            with pyarrow.parquet.ParquetWriter(file, start.schema) as writer:
+            # Arrow would try a dictionary for the posteriors too, which doubles the time.
+            with pyarrow.parquet.ParquetWriter(
+                file, start.schema, use_dictionary=["class"]
+            ) as writer:
                 writer.write_table(start)
                 for table in tables:
                     writer.write_table(pa.Table.from_pandas(table, start.schema, False))

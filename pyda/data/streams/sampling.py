@@ -32,8 +32,11 @@ class _Drawn:
 def _lowest(tickets: np.ndarray, size: int, groups: Any) -> np.ndarray:
     if groups is None:
         return np.sort(tickets.argpartition(min(size, len(tickets)) - 1)[:size])
-    ranks = pd.Series(tickets).groupby(pd.factorize(groups)[0]).rank(method="first")
-    return np.flatnonzero(ranks <= size)
+    is_kept = np.ones(len(tickets), bool)
+    for rows in pd.Series(tickets).groupby(pd.factorize(groups)[0]).indices.values():
+        if len(rows) > size:
+            is_kept[rows[tickets[rows].argpartition(size)[size:]]] = False
+    return np.flatnonzero(is_kept)
 
 
 @checks_keywords
@@ -55,11 +58,9 @@ def sample_rows(
     seed
         Chooses another sample.
     """
-    size, stream = (
-        whole_number("size", size, 1),
-        as_stream(data if is_stream(data) else [as_frame(data)]),
-    )
-    random_stream(seed)
+    size = whole_number("size", size, 1)
+    random_stream(seed)  # refuses a bad seed before an iterator is begun
+    stream = as_stream(data if is_stream(data) else [as_frame(data)])
     if by is not None:
         stream.head().positions([by])
     # A partition's key is its number, and any other block's is its first row.

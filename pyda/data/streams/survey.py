@@ -217,7 +217,7 @@ def survey_moments(frame: Frame, known: Learned, structure: Terms, weights: Any)
 def _of_rows(value: Value, positions: np.ndarray) -> Value:
     if isinstance(value, np.ndarray):
         return value[positions]
-    return type(value)(value[0][..., positions], *value[1:])  # type: ignore[arg-type]
+    return type(value)(value[0][..., positions], *value[1:])
 
 
 def _note_levels(

@@ -113,6 +113,13 @@ def _check(survey: Survey, structure: Terms, na_action: str | None) -> None:
             )
 
 
+def labels_column(structure: Terms, named: str | None) -> str | None:
+    """The column that holds the classes, as they are, and no predictor."""
+    response = structure.response
+    column = named or (response.value if response and response.kind == "name" else None)
+    return None if column in structure.variables else column
+
+
 def read_stream(
     data: Any, formula: str | None, grouping: Any, subset: Any, na_action: Any, weights: Any
 ) -> Streamed:
@@ -132,12 +139,10 @@ def read_stream(
     recipe = Recipe(
         structure, named.get("grouping"), named.get("weights"), omit, stream.may_change, has_labels
     )
-    response = structure.response
-    labels = response.value if response and response.kind == "name" else recipe.grouping
     request = Request(
         "this",
         (*structure.mentioned, *named.values()),
-        labels=None if labels in structure.variables else labels,
+        labels=labels_column(structure, recipe.grouping),
         beside=beside,
         needs_index=has_labels,
     )
@@ -145,9 +150,9 @@ def read_stream(
     if has_labels:
         index = survey.indexes[0].append(list(survey.indexes[1:]))
         for key, values in labelled.items():
-            require_same_order(key, values, as_frame(pd.DataFrame(index=index)))
+            require_same_order(key, values, as_frame(pd.DataFrame({"row": False}, index)))
     _check(survey, structure, na_action)
-    expressions = [*structure.predictors, *filter(None, [response])]
+    expressions = [*structure.predictors, *filter(None, [structure.response])]
     design = Design(structure, needed(learned, expressions), width)
     levels = survey.labels.in_order()
 

@@ -132,3 +132,11 @@ def test_every_pass_cuts_the_same_blocks_whatever_columns_it_adds(monkeypatch):
     found, expected = (pyda.lda(formula, data) for data in (pyda.scan("d.parquet"), frame))
     assert_close(found.predict().posterior, expected.predict().posterior)
     assert_close(*(pyda.cross_validate(fit, "fold").posterior for fit in (found, expected)))
+
+
+def test_a_parquet_test_set_may_have_labels_that_the_fit_never_saw():
+    fit, test = pyda.lda("g ~ a + b", table()), table(gaps=True, seed=1)
+    test.loc[560:, "g"] = "new"
+    with pytest.warns(PydaWarning):
+        rates = [pyda.error_rate(fit, data) for data in (pyda.scan(write(test, "d.parquet")), test)]
+    assert str(rates[0]) == str(rates[1])
