@@ -43,8 +43,16 @@ MASS = (
     "fold <- sample(nrow(d)) %% 10; "
     "for (f in 0:9) predict(MASS::lda(Species ~ ., d[fold != f, ]), d[fold == f, ])"
 )
-LIBRARIES = "import sys, pandas, pyarrow.csv, scipy.special"
-PARSE = LIBRARIES + "; pyarrow.csv.read_csv(sys.argv[1]).to_pandas()"
+LIBRARIES = "import sys, pandas, pyarrow.csv"
+SCIPY = "import scipy.special\n"
+PARSE = f"""{LIBRARIES}
+types = {{f"x{{j + 1}}": "float64" for j in range(20)}} | {{"g": "string"}}
+pyarrow.csv.read_csv(
+    pyarrow.memory_map(sys.argv[1]),
+    pyarrow.csv.ReadOptions(block_size=1 << 22),
+    convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+).to_pandas()
+"""
 
 
 def process(*words):
@@ -65,7 +73,7 @@ def jobs():
             "scikit-learn's fit and 10 folds": python(ANALYSE, IRIS),
             "MASS's fit and 10 folds": process("Rscript", "-e", MASS, IRIS),
         }
-        floor = "importing pandas, Arrow and SciPy", python(LIBRARIES)
+        floor = "importing pandas, Arrow and SciPy", python(SCIPY + LIBRARIES)
         yield Job("`pyda analyze`, iris", command(*iris), peers, floor)
         yield Job("`pyda analyze --report`, iris", command(*iris, "--report", page))
 
@@ -78,12 +86,13 @@ def jobs():
             "polars and scikit-learn": python(PREDICT_BY_POLARS, pickled, data, out),
         }
         predict = command("predict", model, data, "-o", out)
-        yield Job("`pyda predict`, 100,000 x 20 CSV", predict, peers)
+        floor = "the imports and Arrow's parse", python(PARSE, data)
+        yield Job("`pyda predict`, 100,000 x 20 CSV", predict, peers, floor)
 
         save_text(measurements(1_000_000, 20), data)
         analyze = command("analyze", data, "--group", "g")
         peers = {"scikit-learn's fit and 10 folds": python(ANALYSE, data)}
-        floor = "the imports and Arrow's parse", python(PARSE, data)
+        floor = "the imports and Arrow's parse", python(SCIPY + PARSE, data)
         yield Job("`pyda analyze`, 1M x 20 CSV", analyze, peers, floor)
         ours, reading, least = best_times([analyze, partial(pd.read_csv, data), floor[1]])
         yield Figure(
