@@ -25,7 +25,7 @@ class _Drawn:
 
     def __add__(self, other: Self) -> Self:
         rows, tickets = pd.concat([self.rows, other.rows]), np.r_[self.tickets, other.tickets]
-        kept = _lowest(tickets, self.size, self.by and rows[self.by].array)
+        kept = _lowest(tickets, self.size, self.by and rows[self.by])
         return type(self)(rows.iloc[kept], tickets[kept], self.size, self.by)
 
 

@@ -153,7 +153,8 @@ def test_a_cluster_gives_the_same_answers_though_a_worker_is_killed(client, tmp_
         return block
 
     data = dd.from_map(read, cut(frame), meta=frame[:0])
-    with dask.config.set(scheduler=client):
+    # A client in the configuration would be sent to the new worker, which then never starts.
+    with client.as_current(), dask.config.set(scheduler="distributed"):
         found, expected = pyda.qda(PLAIN, data), pyda.qda(PLAIN, frame)
         assert len(workers) == 2 and int(marker.read_text()) in workers
         assert_same_fit(found, expected)
@@ -167,3 +168,5 @@ def test_a_cluster_gives_the_same_answers_though_a_worker_is_killed(client, tmp_
         assert_close(*surfaces)
         with pytest.raises(PydaError, match=r"'a' is infinite.*\(In partition \d"):
             pyda.lda(PLAIN, data.assign(a=np.inf))
+    # A cluster that is closed while it restarts a worker can hang.
+    client.wait_for_workers(2, timeout=60)
