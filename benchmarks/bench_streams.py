@@ -89,6 +89,7 @@ def larger_than_a_peer_can_hold(folder):
     write_parquet(as_frame(*gaussian_classes(ROWS, COLUMNS, CLASSES)), paths[0])
     for path in paths[1:]:
         shutil.copyfile(paths[0], path)
+    from_disk(len, paths)  # so that no contender waits for the files to be written
     name = f"`lda` of a scan, {FILES * os.path.getsize(paths[0]) / 1e9:.1f} GB of Parquet"
     yield Job(
         f"{name} on disk",

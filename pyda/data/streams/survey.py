@@ -60,8 +60,7 @@ class Survey:
 
     `kinds` has a cell for each (column, kind), and `refusals` the complaints about text that looks
     like numbers, with their rows. The `labels` that some chosen, complete row has are `used`.
-    `weighty` has the `levels` of rows that weigh something. `sums` cover every complete row only if
-    `is_summed`.
+    `weighty` has the `levels` of rows with some weight. Unless `is_summed`, `sums` miss some rows.
     """
 
     kinds: dict[tuple[str, str], Any] = field(default_factory=dict)
