@@ -54,9 +54,14 @@ def warn(message: str) -> None:
     warnings.warn(message, PydaWarning, stacklevel=user_frame()[1])
 
 
+def _quoted(text: str) -> str:
+    """Line breaks, escape codes and invisible characters are spelled out."""
+    return f"'{text}'" if text.isprintable() else repr(str(text))
+
+
 def listing(items: Iterable[Any], most: int = 6, last: str = "and") -> str:
     """Name things for a message: 'a', 'b' and 'c', cut short when there are many."""
-    names = [f"'{item}'" if isinstance(item, str) else str(item) for item in items]
+    names = [_quoted(item) if isinstance(item, str) else str(item) for item in items]
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

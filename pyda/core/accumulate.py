@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyda.core.matrix import Codes, Columns, Floats, Matrix, dense
-from pyda.core.parallel import over_blocks
 from pyda.core.stats import GroupStats, outer_sum
+from pyda.parallel import over_blocks
 
 # Long blocks keep the threads from queueing for Python; a small share of the data bounds memory.
 _FEWEST_BLOCK_NUMBERS, _MOST_BLOCK_NUMBERS, _BLOCKS = 1 << 17, 1 << 19, 24

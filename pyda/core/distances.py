@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from pyda.core.matrix import Floats, Matrix, dense
-from pyda.core.parallel import each_block
+from pyda.parallel import each_block
 
 _BLOCK_NUMBERS = 1 << 18
 _FEWEST_BLOCK_ROWS = 512

@@ -8,7 +8,7 @@ import numpy as np
 from pyda.core.elastic_net_newton import PathSolver
 from pyda.core.logit import Likelihood, Standardised, null_model, row_shares, standardise
 from pyda.core.matrix import Codes, Floats, Matrix
-from pyda.core.parallel import single_threaded_blas
+from pyda.parallel import single_threaded_blas
 
 # A path of its own choosing ends once the share of deviance explained stalls or is nearly all.
 _LEAST_LAMBDAS = 5

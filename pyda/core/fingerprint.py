@@ -6,7 +6,7 @@ import numpy as np
 import xxhash
 
 from pyda.core.matrix import Columns, Floats, Matrix
-from pyda.core.parallel import over_blocks
+from pyda.parallel import over_blocks
 
 _PIECE_NUMBERS = 1 << 17
 

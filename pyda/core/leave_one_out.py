@@ -10,9 +10,9 @@ import numpy as np
 
 from pyda.core.distances import Affine, ClassDistances, block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import each_block
 from pyda.core.rules import Posteriors, empty_posteriors, log_prior, softmax
 from pyda.core.whitening import WORST_TRUSTED_CONDITION
+from pyda.parallel import each_block
 
 
 def copies_left_out(weights: Floats | None, rows: slice | int) -> Floats | float:

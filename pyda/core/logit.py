@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import each_block, over_blocks
 from pyda.core.whitening import column_norms, reciprocal
+from pyda.parallel import each_block, over_blocks
 
 _BLOCK_NUMBERS = 2**17
 _LEAST_BLOCK_ROWS = 512

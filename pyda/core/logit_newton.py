@@ -10,9 +10,9 @@ import numpy as np
 
 from pyda.core.logit import Likelihood, block_rows, null_model, row_shares, standardise
 from pyda.core.matrix import Codes, Floats, Matrix
-from pyda.core.parallel import over_blocks, single_threaded_blas
 from pyda.core.separation import Separation, find_separation, proves_overlap
 from pyda.core.whitening import WORST_TRUSTED_CONDITION, first_dependency, invert_upper
+from pyda.parallel import over_blocks, single_threaded_blas
 
 # glm's start, stopping rule and limit: its standard errors are those of the last step's weights.
 _SETTLED = 1e-8

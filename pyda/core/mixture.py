@@ -7,9 +7,9 @@ import numpy as np
 
 from pyda.core.distances import BlockMap, block_rows
 from pyda.core.matrix import Floats
-from pyda.core.parallel import over_blocks
 from pyda.core.stats import GroupStats
 from pyda.core.whitening import reciprocal
+from pyda.parallel import over_blocks
 
 
 def soft_stats(block: Floats, shares: Floats, per_class: bool) -> GroupStats:

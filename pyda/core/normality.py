@@ -9,7 +9,7 @@ import numpy as np
 
 from pyda.core.distances import block_rows
 from pyda.core.matrix import Floats
-from pyda.core.parallel import over_blocks
+from pyda.parallel import over_blocks
 
 _TILE = 256
 

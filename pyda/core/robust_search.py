@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pyda.core.matrix import Floats
-from pyda.core.parallel import each_block
 from pyda.core.robust_ellipsoids import (
     TIE,
     Naming,
@@ -24,6 +23,7 @@ from pyda.core.robust_ellipsoids import (
     with_ones,
 )
 from pyda.errors import PydaError, warn
+from pyda.parallel import each_block
 from pyda.progress import progress
 from pyda.rbase.stream import RandomStream
 

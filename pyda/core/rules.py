@@ -11,8 +11,8 @@ import numpy as np
 from pyda.core.densities import Density
 from pyda.core.distances import Affine, BlockMap, SharedDistances, block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import each_block
 from pyda.limits import require_memory
+from pyda.parallel import each_block
 
 # Log posteriors this close are a tie that rounding broke.
 _TIE = 1e-12

@@ -8,9 +8,9 @@ import numpy as np
 
 from pyda.core.distances import block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import over_blocks
 from pyda.core.stats import GroupStats
 from pyda.core.whitening import column_norms, reciprocal
+from pyda.parallel import over_blocks
 
 # A column with no spread within classes is shrunk towards this share of its variance between them.
 _SEPARATOR_SHARE = 0.01

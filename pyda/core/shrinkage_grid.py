@@ -15,10 +15,10 @@ import numpy as np
 
 from pyda.core.distances import block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import over_blocks
 from pyda.core.rules import log_prior
 from pyda.core.shrinkage import Blend, Residuals, Scatter
 from pyda.core.whitening import reciprocal
+from pyda.parallel import over_blocks
 
 # A correlation matrix with a smaller eigenvalue is singular, as it is for lda at its default tol.
 _LEAST_EIGENVALUE = 1e-8

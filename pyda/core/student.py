@@ -6,7 +6,7 @@ import numpy as np
 
 from pyda.core.distances import block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
-from pyda.core.parallel import each_block
+from pyda.parallel import each_block
 
 # MASS stops here, short of convergence, and we give its numbers.
 _SETTLED = 0.01

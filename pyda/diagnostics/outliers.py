@@ -10,7 +10,6 @@ import pandas as pd
 
 from pyda.core.distances import ClassDistances, apply
 from pyda.core.matrix import Codes, Floats, Matrix
-from pyda.core.parallel import each_block
 from pyda.core.robust import RobustEstimate, deterministic_mcd
 from pyda.core.robust_ellipsoids import chi_square_quantile
 from pyda.core.whitening import invert_upper
@@ -18,6 +17,7 @@ from pyda.data.groups import group_rows, in_group, is_pooled, read_rows
 from pyda.data.sample import Sample
 from pyda.errors import PydaError, checks_keywords, counted
 from pyda.models.labelled import label_index, labelled, series
+from pyda.parallel import each_block
 from pyda.rbase.arguments import checked_flag
 from pyda.rbase.display import Printable, Section
 from pyda.rbase.format import format_number

@@ -11,7 +11,6 @@ import pandas as pd
 
 from pyda.core.leave_one_out import copies_left_out
 from pyda.core.matrix import Codes, Floats
-from pyda.core.parallel import each_block
 from pyda.core.rules import Posteriors
 from pyda.data.folds import Folds, fold_plan, make_folds, part_of, whole_number
 from pyda.data.sample import Sample
@@ -25,6 +24,7 @@ from pyda.models.labelled import labelled, read_only
 from pyda.models.lda import LDA, fit_lda
 from pyda.models.prediction import Prediction
 from pyda.models.qda import QDA, fit_qda
+from pyda.parallel import each_block
 from pyda.progress import progress
 from pyda.rbase.format import format_number
 from pyda.rbase.levels import code_type

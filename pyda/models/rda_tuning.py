@@ -9,13 +9,13 @@ import numpy as np
 
 from pyda.core.accumulate import residuals
 from pyda.core.matrix import Codes, Floats, Matrix
-from pyda.core.parallel import each_block
 from pyda.core.shrinkage import Residuals, Scatter, Spread, fourth_moment, ledoit_wolf, unit_scales
 from pyda.core.shrinkage_grid import Candidates, Grid, ScatterCandidates, WideCandidates
 from pyda.data.folds import Folds, copies_of, make_folds, matrix_for
 from pyda.data.source import Source
 from pyda.limits import require_memory
 from pyda.models.priors import NamedPrior, class_prior
+from pyda.parallel import each_block
 from pyda.progress import progress
 
 # Columns whose standard deviations differ by more than this factor may be in different units.

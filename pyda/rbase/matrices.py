@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyda.core.parallel import each_block, single_threaded_blas
 from pyda.errors import PydaError, checks_keywords, counted, listing
+from pyda.parallel import each_block, single_threaded_blas
 from pyda.rbase.arguments import as_floats, as_named_vector, as_pandas, checked_flag
 from pyda.rbase.printing import print_matrix, print_vector
 

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
-from pyda.core.parallel import each_block
 from pyda.errors import PydaError, match_arg
+from pyda.parallel import each_block
 from pyda.rbase import urns
 
 # The first element of .Random.seed, for Mersenne-Twister with normals by inversion.

@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pyda.core.distances import BlockMap, apply, block_rows
 from pyda.core.matrix import Columns, Floats, Matrix, dense
-from pyda.core.parallel import each_block
 from pyda.core.rules import Posteriors, classify, likeliest
 from pyda.data.design import learn_columns
 from pyda.data.frames import ColumnsFrame, Frame, as_frame, default_names
@@ -28,6 +27,7 @@ from pyda.data.training import require_classes
 from pyda.errors import PydaError, listing
 from pyda.models.call import Call
 from pyda.models.priors import named_prior
+from pyda.parallel import each_block
 from pyda.rbase.levels import factorize
 
 

@@ -63,6 +63,11 @@ def test_one_row_gets_what_the_fit_learned():
         np.testing.assert_array_equal(matrix(each, DATA.iloc[5].to_dict()), matrix(each)[5:6])
 
 
+def test_a_message_spells_out_what_cannot_be_seen():
+    with pytest.raises(PydaError, match=r"new level 'u\\n\\x1b'"):
+        matrix(learn("g ~ f"), {"f": "u\n\x1b"})
+
+
 def test_a_level_without_rows_is_dropped_and_then_unseen():
     design = learn("g ~ f + o", rows=np.flatnonzero(DATA["f"] != "u"))
     assert design.columns == ("fw", "o.L")

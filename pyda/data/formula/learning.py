@@ -1,6 +1,7 @@
 """Learn from rows what a design must replay: kinds of column, levels and moments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -51,11 +52,11 @@ def observe(
         if coding := _coding(predictor, head if is_quick else scope, rows):
             learned.codings[predictor.code] = coding
         if not is_quick and scope.weights is not None and not scope.weights.all():
-            _refuse_weightless_levels(predictor, scope, rows, scope.weights > 0)
+            _require_weighted_levels(predictor, scope, rows, scope.weights > 0)
     return learned
 
 
-def _refuse_weightless_levels(
+def _require_weighted_levels(
     predictor: Expr, scope: LearningScope, rows: Rows | None, has_weight: np.ndarray
 ) -> None:
     """A row of weight 0 teaches nothing but gets a prediction, so others must teach its level."""
@@ -68,12 +69,16 @@ def _refuse_weightless_levels(
         if isinstance(value := column_value(node, scope), Factor):
             codes = value.codes[used]
             weightless = np.setdiff1d(codes[codes >= 0], codes[has_weight[used]])
-            if levels := [value.levels[code] for code in weightless]:
-                raise PydaError(
-                    f"factor {node.text} has level{'s' * (len(levels) > 1)} {listing(levels)} only "
-                    "in rows of weight 0, so the fit could not predict those rows. Remove them "
-                    "from the data, or give them another level."
-                )
+            refuse_weightless(node.text, [value.levels[code] for code in weightless])
+
+
+def refuse_weightless(factor: str, levels: Sequence[Any]) -> None:
+    if levels:
+        raise PydaError(
+            f"factor {factor} has level{'s' * (len(levels) > 1)} {listing(levels)} only in rows "
+            "of weight 0, so the fit could not predict those rows. Remove them from the data, or "
+            "give them another level."
+        )
 
 
 def _is_bare_factor(node: Expr) -> bool:

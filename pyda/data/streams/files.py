@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from pyda.core.parallel import in_threads
 from pyda.data.files import Notes, ReadOptions, file_format
 from pyda.data.files.ids import doubt_moved, may_number_rows
 from pyda.data.frames import Frame, as_frame
@@ -27,6 +26,7 @@ from pyda.data.streams.stream import (
     tree_sum,
 )
 from pyda.errors import PydaError, checks_keywords, counted, listing, warn
+from pyda.parallel import in_threads
 from pyda.progress import progress
 
 T = TypeVar("T")

@@ -1,8 +1,10 @@
 """Text and Parquet files as frames of a few megabytes, with only the columns that are needed."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -139,13 +141,15 @@ def _text_pieces(
     return [Piece(frames)]
 
 
-def open_parquet(path: str, **options: Any) -> Any:
+@contextmanager
+def open_parquet(path: str, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet
 
-    # Without a buffer, Arrow loads each column of a row group whole.
-    return pyarrow.parquet.ParquetFile(
-        path, pre_buffer=False, buffer_size=_COLUMN_BUFFER_BYTES, **options
-    )
+    with pa.OSFile(os.fsencode(path)) as source:
+        # Without a buffer, Arrow loads each column of a row group whole.
+        yield pyarrow.parquet.ParquetFile(
+            source, pre_buffer=False, buffer_size=_COLUMN_BUFFER_BYTES, **options
+        )
 
 
 def _folder_values(paths: Sequence[str]) -> list[dict[str, Any]]:

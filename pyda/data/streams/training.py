@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyda.data.design import Design, terms_for
-from pyda.data.formula.learning import needed
+from pyda.data.formula.learning import needed, refuse_weightless
 from pyda.data.formula.scope import Learned
 from pyda.data.formula.terms import Terms
 from pyda.data.formula.values import check_level_count
@@ -105,12 +105,7 @@ def _check(survey: Survey, structure: Terms, na_action: str | None) -> None:
         raise PydaError("all 'weights' are 0. Give some rows a positive weight.")
     for key, found in survey.levels.items():
         check_level_count(len(found.seen), key, copies)
-        if weightless := sort_levels(found.seen - survey.weighty.get(key, found).seen):
-            raise PydaError(
-                f"factor {key} has level{'s' * (len(weightless) > 1)} {listing(weightless)} only "
-                "in rows of weight 0, so the fit could not predict those rows. Remove them from "
-                "the data, or give them another level."
-            )
+        refuse_weightless(key, sort_levels(found.seen - survey.weighty.get(key, found).seen))
 
 
 def labels_column(structure: Terms, named: str | None) -> str | None:

@@ -11,7 +11,6 @@ from scipy.special import chdtrc, fdtrc
 
 from pyda.core.distances import apply, block_rows
 from pyda.core.matrix import Codes, Floats, dense
-from pyda.core.parallel import each_block
 from pyda.models.estimation import class_divisors, pooled_divisor
 from pyda.models.labelled import frame, labelled
 from pyda.models.lda import LDA
@@ -19,6 +18,7 @@ from pyda.models.qda import QDA
 from pyda.models.rda import RDA
 from pyda.models.reading import estimates
 from pyda.models.reading.sections import note, table_section
+from pyda.parallel import each_block
 from pyda.rbase.display import Printable, Section
 
 _EPSILON = np.finfo(float).eps

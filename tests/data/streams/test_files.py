@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,12 @@ def test_csv_columns_that_change_their_look():
     with pytest.warns(PydaWarning, match="'g' is read as text"):
         fit = assert_reads_alike(write(frame, "d.csv"), "g ~ a + b + c", row_names=False)
     assert fit.lev == ["01", "2", "3a"]
+
+
+@pytest.mark.parametrize("path", ["d.csv", "d.parquet"])
+def test_a_file_name_in_another_encoding(path):
+    os.rename(write(table(), path), odd := os.fsdecode(b"a\xf1o") + path)
+    assert_reads_alike(odd)
 
 
 def test_a_stray_cell_is_named():

@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pyda
-from pyda.core.parallel import each_block, over_blocks
+from pyda.parallel import each_block, over_blocks
 
 LARGE = 10**9
 
@@ -78,7 +78,7 @@ def test_a_child_forked_after_or_during_a_fit_can_fit():
     script = """
 import os, threading, numpy as np, pyda
 from threadpoolctl import threadpool_info
-from pyda.core.parallel import single_threaded_blas
+from pyda.parallel import single_threaded_blas
 x, labels = np.random.default_rng(0).normal(size=(120_000, 6)), np.arange(120_000) % 3
 expected, before = pyda.lda(x, labels).svd, threadpool_info()
 
