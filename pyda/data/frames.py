@@ -199,6 +199,10 @@ class _PandasFrame(Frame):
     def _take(self, rows: slice | np.ndarray) -> Frame:
         return _PandasFrame(self._data.iloc[rows], self._labels).renamed(self.headers)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Each fetched view would be pickled as one more copy of the data.
+        return vars(self) | {"_columns": {}, "_blocks": {}}
+
 
 class _ArrayFrame(Frame):
     def __init__(self, array: np.ndarray, names: Any = None, index: Any = None) -> None:

@@ -29,10 +29,8 @@ def require_same_order(name: str, given: Any, frame: Frame) -> None:
         is_clear = frame.index.equals(pd.RangeIndex(len(frame)))
         remedy = "data.index.get_indexer(labels) to choose by label"
     elif isinstance(given, pd.Series | pd.DataFrame) and len(given) == len(frame) and frame.names:
-        labels = given.index
-        is_clear = labels.equals(frame.index) or not (
-            labels.is_unique and labels.isin(frame.index).all()
-        )
+        ours, theirs = frame.index, given.index
+        is_clear = theirs.equals(ours) or not (theirs.isin(ours).all() and ours.isin(theirs).all())
         remedy = "series.loc[data.index] to match by label"
     else:
         return

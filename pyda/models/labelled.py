@@ -44,6 +44,16 @@ def frame(values: np.ndarray, rows: Any, columns: Any) -> pd.DataFrame:
     return pd.DataFrame(read_only(values), label_index(rows), label_index(columns), copy=False)
 
 
+def shallow_copy(table: Any) -> Any:
+    """A Series or DataFrame on the same values, with axes that can be renamed freely."""
+    copy = table.copy(deep=False)
+    if copy.index is table.index:  # pandas 2 shares them
+        copy.index = table.index.view()
+        if table.ndim == 2:
+            copy.columns = table.columns.view()
+    return copy
+
+
 class labelled(Generic[T]):
     """A cached property that hands out shallow copies, so that edits stay with the editor."""
 
@@ -56,7 +66,7 @@ class labelled(Generic[T]):
         if self._key not in result.__dict__:
             result.__dict__[self._key] = self._build(result)
         value = result.__dict__[self._key]
-        return cast(T, None if value is None else value.copy(deep=False))
+        return cast(T, None if value is None else shallow_copy(value))
 
 
 class Classes(pd.Series):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyda.core.matrix import Floats
 from pyda.core.rules import Posteriors
-from pyda.models.labelled import Classes, frame, label_index, level_dtype
+from pyda.models.labelled import Classes, frame, label_index, level_dtype, shallow_copy
 from pyda.rbase.display import Printable, Section, section_text
 from pyda.rbase.levels import level_positions
 from pyda.rbase.printing import print_matrix
@@ -63,7 +63,7 @@ class Prediction(Printable):
             return pd.DataFrame(values.copy("K"), rows, label_index(columns), copy=False)
         if key not in vars(self):
             vars(self)[key] = frame(values, self.index, columns)
-        return vars(self)[key].copy(deep=False)
+        return shallow_copy(vars(self)[key])
 
     def keys(self) -> list[str]:
         return ["class", "posterior"] + (["x"] if self.arrays.scores is not None else [])

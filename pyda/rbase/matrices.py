@@ -89,9 +89,9 @@ def _places(labels: pd.Index, columns: pd.Index, name: str) -> Any:
 def _per_column(values: Any, columns: pd.Index, name: str) -> np.ndarray:
     """One finite number for each column: by name if there are names, else by position."""
     values = as_named_vector(values)
-    numbers = as_floats(values, name)
     if isinstance(values, pd.Series):
-        numbers = numbers[_places(values.index, columns, name)]
+        values = values.iloc[_places(values.index, columns, name)]
+    numbers = as_floats(values, name)
     if not numbers.size == max(numbers.shape, default=1) == len(columns):
         raise PydaError(
             f"length of '{name}' must equal the number of columns of 'x': "

@@ -210,11 +210,8 @@ def mvrnorm(
 
     if mu is None or Sigma is None:
         raise PydaError("mvrnorm() needs both the mean 'mu' and the covariance matrix 'Sigma'.")
-    mu, Sigma, empirical = (
-        as_named_vector(mu),
-        as_pandas(Sigma),
-        checked_flag("empirical", empirical),
-    )
+    mu, Sigma = as_named_vector(mu), as_pandas(Sigma)
+    empirical = checked_flag("empirical", empirical)
     names = mu.index if isinstance(mu, pd.Series) else getattr(Sigma, "columns", None)
     if names is not None and isinstance(Sigma, pd.DataFrame) and set(names) == set(Sigma.columns):
         Sigma = Sigma.set_axis(Sigma.columns).loc[names, names] if names.is_unique else Sigma

@@ -89,6 +89,25 @@ def test_large_columns_that_lie_apart_are_not_joined():
     assert all(map(np.shares_memory, matrix.arrays, cells.values()))
 
 
+@pytest.mark.parametrize("rows", [1000, 1001, 19_999, 20_000])
+@pytest.mark.parametrize("width", [9, 10])
+@pytest.mark.parametrize("types", [["f8"], ["f4", "i1", "i8"]])
+def test_every_size_of_frame_gives_its_own_numbers(rows, width, types):
+    cells = np.random.default_rng(0).integers(100, size=(rows, width + 1))
+    data = pd.DataFrame(cells).astype({at: types[at % len(types)] for at in range(width + 1)})
+    frame = as_frame(data.iloc[:, ::-1]).without([str(width)])
+    np.testing.assert_array_equal(frame.numbers(frame.names), cells[:, -2::-1])
+
+
+def test_reading_a_frame_does_not_swell_its_pickle():
+    frame = as_frame(pd.DataFrame(np.ones((1000, 2)), columns=["a", "b"]))
+    frame.numbers(("a", "b"))
+    frame.column("a")
+    saved = pickle.dumps(frame)
+    assert len(saved) < 20_000
+    assert pickle.loads(saved).column("a").sum() == 1000
+
+
 def test_categories_that_are_numbers_stay_categories():
     frame = as_frame(pd.DataFrame({"k": pd.Categorical([1, 2, 3])}))
     assert learn_columns(frame).columns == ("k2", "k3")

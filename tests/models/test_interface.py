@@ -121,6 +121,20 @@ def test_edits_of_a_prediction_stay_with_the_editor(iris, copies):
     assert (prediction.class_.iloc[0], prediction.posterior.iloc[0, 0]) == ("setosa", 1)
 
 
+@pytest.mark.parametrize("copies", [1, 100])
+def test_renaming_an_axis_of_a_result_renames_no_other(iris, copies):
+    data = pd.concat([iris] * copies)
+    fit = pyda.lda("Species ~ .", data)
+    prediction = fit.predict()
+
+    def axes():
+        return [*prediction.posterior.axes, *fit.means.axes, fit.prior.index]
+
+    for axis in axes():
+        axis.name = "changed"
+    assert {axis.name for axis in [data.index, *axes()]} == {None}
+
+
 def test_labels_in_another_order_than_the_rows_are_refused(iris):
     shuffled, labels = iris.sample(frac=1, random_state=0), iris["Species"]
     for grouping in (labels, labels.to_frame()):
@@ -130,6 +144,15 @@ def test_labels_in_another_order_than_the_rows_are_refused(iris):
         pyda.lda("Species ~ .", shuffled, weights=iris["Sepal.Width"])
     for unrelated in (labels.set_axis(labels.index % 50), labels.set_axis(labels.index + 1)):
         assert_allclose(pyda.lda(iris.iloc[:, :4], unrelated).svd, [48.642644, 4.579983], atol=1e-6)
+
+
+def test_repeated_labels_in_another_order_are_refused_too(iris):
+    stacked = iris.set_axis(iris.index % 50)
+    other = stacked.sort_values("Sepal.Width")
+    with pytest.raises(PydaError, match="'subset' is matched to the rows by position"):
+        pyda.lda("Species ~ .", stacked, subset=other["Sepal.Width"] > 2.8)
+    with pytest.raises(PydaError, match="'grouping' is matched to the rows by position"):
+        pyda.lda(stacked.iloc[:, :4], other["Species"])
 
 
 def test_an_outlier_that_makes_columns_look_collinear_is_named(iris):

@@ -33,6 +33,12 @@ def test_scale_matches_by_name_and_leaves_the_data_alone():
     assert np.array_equal(x, X)
 
 
+def test_a_centre_may_have_text_under_other_names():
+    flower = IRIS.iloc[0]
+    assert_allclose(scale(X, flower, False), X - X.iloc[0])
+    assert_allclose(mahalanobis(X[:2], flower, np.eye(4)), [0, 0.29])
+
+
 def test_scale_ignores_missing_values():
     for x in (
         [None, 1, 3],
