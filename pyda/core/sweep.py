@@ -32,10 +32,6 @@ class Scatter:
         product = self.root[:, columns].T @ self.root[:, columns]
         return product if self.square is None else product + self.square[np.ix_(columns, columns)]
 
-    def plus(self, root: Floats) -> "Scatter":
-        diagonal = self.diagonal + np.einsum("ij,ij->j", root, root)
-        return Scatter(self.square, np.vstack([self.root, root]), diagonal, np.inf)
-
 
 class Sweep:
     """A Cholesky factor that grows by a row for each column in `kept`.
@@ -44,10 +40,10 @@ class Sweep:
     was passed over, as a combination of those before it.
     """
 
-    def __init__(self, scatter: Scatter, columns: Iterable[int] = (), tol: float = TOLERANCE):
+    def __init__(self, scatter: Scatter, columns: Iterable[int] = ()) -> None:
         self.scatter, self.left, self.aliased = scatter, scatter.diagonal.copy(), False
         self.kept: list[int] = []
-        self._floor = np.where(scatter.diagonal > 0, tol * scatter.diagonal, np.inf)
+        self._floor = np.where(scatter.diagonal > 0, TOLERANCE * scatter.diagonal, np.inf)
         self._rows = np.empty((8, len(self.left)))
         self.add(columns)
 
@@ -99,3 +95,30 @@ class Sweep:
                 block[at + 1 :] -= np.outer(block[at, at + 1 :], block[at])
                 kept.append(at)
         return [columns[at] for at in kept], np.triu(block[np.ix_(kept, kept)])
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """The same columns partialled out of a sweep's scatter plus spread' spread.
+
+    The sum is never formed: one far class would drown the scatter within groups.
+    """
+
+    factor: Floats  # (q, q), upper triangular
+    spread: Floats  # (K, p): what remains of it
+    left: Floats
+
+    @classmethod
+    def of(cls, within: Sweep, spread: Floats) -> "Total":
+        stacked, size = np.vstack([spread, within.factor]), len(within.kept)
+        turn, upper = np.linalg.qr(stacked[:, within.kept], "complete")
+        rest = turn[:, size:].T @ stacked
+        return cls(upper[:size], rest, within.left + np.einsum("ij,ij->j", rest, rest))
+
+    @property
+    def log_determinant(self) -> float:
+        return float(2 * np.log(np.abs(self.factor.diagonal())).sum())
+
+    def pivots(self, columns: list[int], factor: Floats) -> Floats:
+        """The diagonal that the `remainder` of `columns` has here, given the sweep's `factor`."""
+        return np.abs(np.linalg.qr(np.vstack([self.spread[:, columns], factor])).R.diagonal())

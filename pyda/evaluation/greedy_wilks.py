@@ -11,7 +11,8 @@ import pandas as pd
 
 from pyda.core.matrix import Floats
 from pyda.core.rao import rao_f
-from pyda.core.sweep import Scatter, Sweep
+from pyda.core.sweep import Scatter, Sweep, Total
+from pyda.core.whitening import invert_upper
 from pyda.data.source import Source
 from pyda.data.training import training_data
 from pyda.errors import PydaError, checks_keywords, counted, listing, match_arg, warn
@@ -41,24 +42,21 @@ class Move(NamedTuple):
 class _Model:
     """Some terms, with their columns partialled out of the scatter within groups and in total."""
 
-    def __init__(self, terms: Terms, within: Scatter, total: Scatter, classes: int) -> None:
-        self.terms, self.hypothesis = terms, classes - 1
-        self.scatters = within, total
+    def __init__(self, terms: Terms, scatter: Scatter, spread: Floats) -> None:
+        self.terms, self.hypothesis = terms, len(spread) - 1
+        self.scatter, self.spread = scatter, spread
         self.sizes = np.array([len(columns) for columns in terms.columns])
         self.firsts = np.array([columns[0] for columns in terms.columns])
         self.reset([])
 
-    def _sweeps(self, chosen: list[int]) -> tuple[Sweep, Sweep]:
-        within = Sweep(self.scatters[0], self.terms.columns_of(chosen))
-        return within, Sweep(self.scatters[1], within.kept, tol=0)
-
     def reset(self, chosen: list[int]) -> None:
-        self.chosen = chosen
-        self.within, self.total = self._sweeps(chosen)
+        self.chosen, self.within = chosen, Sweep(self.scatter, self.terms.columns_of(chosen))
+        self.total = Total.of(self.within, self.spread)
 
     def add(self, term: int) -> None:
         self.chosen = [*self.chosen, term]
-        self.total.add(self.within.add(self.terms.columns[term]))
+        self.within.add(self.terms.columns[term])
+        self.total = Total.of(self.within, self.spread)
 
     @property
     def log_lambda(self) -> float:
@@ -79,7 +77,7 @@ class _Model:
             logs = np.log(np.where(columns, self.within.left[first] / self.total.left[first], 1))
         for at in np.flatnonzero(self.sizes[terms] > 1):
             new, factor = self.within.remainder(self.terms.columns[candidates[at]])
-            ratios = factor.diagonal() / self.total.remainder(new)[1].diagonal()
+            ratios = factor.diagonal() / self.total.pivots(new, factor)
             logs[at], columns[at] = 2 * np.log(ratios).sum(), len(new)
         # Among terms of one size the least lambda wins, so only those need a test.
         best = [np.where(columns == size, logs, np.inf).argmin() for size in np.unique(columns)]
@@ -100,14 +98,17 @@ class _Model:
 
     def _partial_lambdas(self, candidates: list[int]) -> tuple[Floats, np.ndarray]:
         places = {column: at for at, column in enumerate(self.within.kept)}
-        whiteners = self.within.whitener(), self.total.whitener()
+        whiteners = self.within.whitener(), invert_upper(self.total.factor)
         singles = np.log((whiteners[1] ** 2).sum(axis=1) / (whiteners[0] ** 2).sum(axis=1))
         logs, columns = np.zeros(len(candidates)), np.zeros(len(candidates), int)
         for at, term in enumerate(candidates):
             own = [places[column] for column in self.terms.columns[term] if column in places]
             if own and self.within.aliased:
                 # A column that was passed over may take this term's place.
-                within, total = self._sweeps([other for other in self.chosen if other != term])
+                within = Sweep(
+                    self.scatter, self.terms.columns_of([t for t in self.chosen if t != term])
+                )
+                total = Total.of(within, self.spread)
                 logs[at] = self.log_lambda - within.log_determinant + total.log_determinant
                 columns[at] = len(places) - len(within.kept)
             elif len(own) == 1:
@@ -191,7 +192,7 @@ def _start(source: Source, terms: Terms) -> _Model:
             "constant within groups, but different between them. rda() can use such a column."
         )
     spread = (means - counts @ means / counts.sum()) * np.sqrt(counts)[:, None]
-    return _Model(terms, within, within.plus(spread), len(counts))
+    return _Model(terms, within, spread)
 
 
 def _require_room(source: Source, model: _Model) -> None:

@@ -119,21 +119,21 @@ class RDA(GaussianFit):
         """The map from rows of a design matrix to their squared distance from each class."""
         return self._distances
 
-    def linear_rule(self, prior: Floats) -> tuple[Floats, Floats, Floats]:
-        """If `is_linear`, log posteriors are (x - center) @ slopes + offsets: these three."""
-        center = self.class_prior @ self.class_means
+    def linear_rule(self, prior: Floats, center: Floats) -> tuple[Floats, Floats]:
+        """If `is_linear`, log posteriors are (x - `center`) @ slopes + offsets: these two."""
         gaps = self.class_means - center
         if self.low_rank is not None:
             slopes = self.low_rank.solve(gaps)
         else:
             assert self.whiteners is not None
             slopes = gaps @ self.whiteners[0] @ self.whiteners[0].T
-        return center, slopes.T, log_prior(prior) - np.einsum("kj,kj->k", gaps, slopes) / 2
+        return slopes.T, log_prior(prior) - np.einsum("kj,kj->k", gaps, slopes) / 2
 
     def classifier(self, prior: Any = None) -> Classifier:
         priors = self.prior_for(prior)
         if self.is_linear:
-            center, slopes, offsets = self.linear_rule(priors)
+            center = self.class_prior @ self.class_means
+            slopes, offsets = self.linear_rule(priors, center)
             if np.vecdot(self.class_means - center, slopes.T).max() <= FARTHEST_LINEAR:
                 return partial(classify, LinearRule(slopes, center, offsets))
         return partial(classify, self._distance_rule(priors))

@@ -91,19 +91,25 @@ class EMTrainer:
         fit = self.train(_holding(source, self._maximise(source)), method="mle")
         return replace(fit, source=source, trainer=self, unlabelled=len(self.rows))
 
-    def _rule(self, source: Source, stats: GroupStats, start: Floats) -> tuple[BlockMap, Floats]:
-        """The map to log(prior x density), up to a constant, and its whiteners."""
+    def _rule(
+        self, source: Source, stats: GroupStats, before: GroupStats
+    ) -> tuple[BlockMap, Floats, float]:
+        """The map to log(prior x density), its whiteners, and a gain that the map leaves out.
+
+        A shared determinant changes no posterior. Its gain is measured from the step `before`,
+        which holds for collinear columns too, and keeps its digits beside a far class.
+        """
         distances: BlockMap
         if self.tol is None:
             estimate = estimate_separate(_holding(source, stats), "mle", np.nan)
-            whiteners, ldet = estimate.whiteners, estimate.ldet
+            whiteners, ldet, gain = estimate.whiteners, estimate.ldet, 0.0
             distances = ClassDistances(stats.means, whiteners)
         else:
             whitener = whiten_pooled(stats, self.tol).divided_by(stats.total).matrix
-            # Measured against a fixed scatter, a determinant holds for collinear columns too.
-            ldet = -np.linalg.slogdet(whitener.T @ start @ whitener)[1]
+            shrinkage = np.linalg.slogdet(whitener.T @ before.within @ whitener / stats.total)[1]
+            ldet, gain = np.zeros(1), stats.total / 2 * shrinkage
             whiteners, distances = whitener[None], SharedDistances.between(stats.means, whitener)
-        return DistanceRule(distances, Density(-ldet / 2, 0.5), stats.counts), whiteners
+        return DistanceRule(distances, Density(-ldet / 2, 0.5), stats.counts), whiteners, gain
 
     def _maximise(self, source: Source) -> GroupStats:
         design, classes, per_class = source.design, len(source.classes), self.tol is None
@@ -116,19 +122,19 @@ class EMTrainer:
             )
         with np.errstate(all="ignore"):
             stats = known + expected_stats(x, None, classes, per_class)[0]
-        start, last = stats.within, -np.inf
-        if (overflowed := np.flatnonzero(~np.isfinite(start.diagonal()))).size:
+        before, last = stats, -np.inf
+        if (overflowed := np.flatnonzero(~np.isfinite(stats.within.diagonal()))).size:
             raise PydaError(
                 f"the 'unlabelled' values of {listing(design.columns[j] for j in overflowed)} are "
                 "too large to be squared. Correct them, or change their units."
             )
         for _ in progress(range(_MOST_STEPS), "EM"):
-            rule, whiteners = self._rule(source, stats, start)
+            rule, whiteners, gain = self._rule(source, stats, before)
             expected, likelihood = expected_stats(x, rule, classes, per_class)
             likelihood += labelled_likelihood(known, rule, whiteners)
-            if not likelihood - last >= _LEAST_GAIN:
+            if not gain + likelihood - last >= _LEAST_GAIN:
                 break
-            stats, last = known + expected, likelihood
+            before, stats, last = stats, known + expected, likelihood
         else:
             warn(
                 f"EM did not converge in {_MOST_STEPS:,} steps: the unlabelled rows hardly "

@@ -160,3 +160,18 @@ def test_a_selection_behaves_as_other_results_do():
 def test_bad_input(select, options, message):
     with pytest.raises(PydaError, match=message):
         select(ALL, IRIS, **options)
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+def test_a_far_class_leaves_the_later_steps_of_wilks_alone(direction):
+    noise = np.random.default_rng(1).normal(size=150)
+
+    def steps(gap):
+        data = MIXED.assign(noise=noise)
+        data.loc[:49, ["Sepal.Length", "Petal.Length", "Petal.Width"]] -= gap
+        found = pyda.greedy_wilks(ALL, data, direction=direction, niveau=0.01).steps
+        return found[1:] if direction == "forward" else found
+
+    far, near = steps(1e8), steps(1e4)
+    assert far["vars"].tolist() == near["vars"].tolist()
+    assert_allclose(far["F.statistics.diff"], near["F.statistics.diff"], rtol=1e-2)

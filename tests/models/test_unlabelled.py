@@ -149,3 +149,15 @@ def test_failing_to_converge_is_reported(monkeypatch):
     monkeypatch.setattr(unlabelled, "_MOST_STEPS", 2)
     with pytest.warns(PydaWarning, match="did not converge in 2 steps"):
         pyda.lda("Species ~ .", KNOWN, unlabelled=REST)
+
+
+@pytest.mark.parametrize("direction", [[1, 1, 1], [1, 0, 0]])
+def test_a_far_class_does_not_stop_em_early(direction):
+    g = np.arange(300) % 3
+    x = np.random.default_rng(1).normal(size=(300, 3)) + 1.5 * np.eye(3)[g]
+
+    def near_posterior(gap):
+        moved = x + gap * np.outer(g == 0, direction)
+        return posterior(pyda.lda(moved[:60], g[:60], unlabelled=moved[60:]), x[g > 0])
+
+    assert_allclose(near_posterior(1e8), near_posterior(30), atol=1e-3)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyda.core.discriminants import prior_center
 from pyda.core.matrix import Floats
 from pyda.core.rules import log_prior
 from pyda.errors import PydaError, listing
@@ -49,7 +48,7 @@ def classification_functions(fit: Gaussian) -> pd.DataFrame:
 class _Polynomials:
     """Log posteriors: `constants` (K) + `slopes` (K, p) z + z' `squares` (K, p, p) z.
 
-    z is x - `center`, so that data far from 0 loses no digits.
+    z is x - `center`, a class's mean, so that no digits are lost far from 0 or from another class.
     """
 
     center: Floats
@@ -58,12 +57,11 @@ class _Polynomials:
     squares: Floats | None = None
 
 
-def _polynomials(fit: Gaussian) -> _Polynomials:
+def _polynomials(fit: Gaussian, center: Floats) -> _Polynomials:
     prior = fit.class_prior
     if isinstance(fit, RDA) and fit.is_linear:
-        center, slopes, constants = fit.linear_rule(prior)
+        slopes, constants = fit.linear_rule(prior, center)
         return _Polynomials(center, constants, slopes.T)
-    center = prior_center(fit.class_means, prior)
     gaps = fit.class_means - center
     if isinstance(fit, LDA):
         # The discriminants need not reach the mean of a class whose prior is 0.
@@ -124,10 +122,14 @@ class LogOdds(Printable):
 
     @cached_property
     def _intervals(self) -> tuple[Floats, np.ndarray]:
-        terms = self._terms
-        squares = np.zeros(len(terms.slopes)) if terms.squares is None else terms.squares[:, 0, 0]
-        cuts, winners = winning_intervals(squares, terms.slopes[:, 0], terms.constants)
-        return cuts + terms.center[0], winners
+        means, squares = self._fit.class_means, self._terms.squares
+        about_each = [_polynomials(self._fit, mean) for mean in means]
+        return winning_intervals(
+            means[:, 0],
+            np.zeros(len(means)) if squares is None else squares[:, 0, 0],
+            np.array([terms.slopes[:, 0] for terms in about_each]),
+            np.array([terms.constants for terms in about_each]),
+        )
 
     @property
     def cutoffs(self) -> Floats | None:
@@ -181,4 +183,4 @@ def log_odds(fit: Gaussian, reference: Any = None) -> LogOdds:
             f"the prior of {listing([reference])} is 0, so the odds against it are infinite. "
             "Choose another 'reference'."
         )
-    return LogOdds(fit, _polynomials(fit), base)
+    return LogOdds(fit, _polynomials(fit, fit.class_means[base]), base)

@@ -306,3 +306,13 @@ def test_labels_stay_text_in_a_notebook(model):
 
 def test_the_reference_is_matched_by_its_text_too():
     assert pyda.lda(X, np.arange(len(X)) % 3).log_odds("1").reference == 1
+
+
+@each_model
+def test_a_far_class_leaves_the_odds_and_the_cutoff_of_near_ones(model):
+    g = np.repeat([0, 1, 2], 3)
+    x = (np.tile([-1.0, 0, 1], 3) + np.array([-1e8, 1.1, 4.2])[g])[:, None]
+    fit = model(x, g)
+    assert_allclose(fit.log_odds(1).coefficients.loc[2], [-2.65 * 3.1, 3.1], atol=1e-6)
+    assert_allclose(fit.log_odds().cutoffs, [0.55 - 5e7, 2.65], rtol=1e-7)
+    assert fit.log_odds().rule.index.tolist() == [0, 1, 2]
