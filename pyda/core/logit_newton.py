@@ -18,7 +18,8 @@ from pyda.parallel import over_blocks, single_threaded_blas
 _SETTLED = 1e-8
 _USUAL_STEPS = 25
 _MOST_STEPS = 200
-_MOST_HALVINGS = 40
+# Along a direction whose curvature has all but vanished, a step can be 1e150 long.
+_MOST_HALVINGS = 600
 _SHORT_STEP = 1e-3
 # A standardised column with less than this much that is new is a combination of earlier ones.
 _ALIASED = 1e-10

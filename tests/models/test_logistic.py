@@ -101,3 +101,11 @@ def test_proportions_are_not_taken_for_classes(model):
 def test_fractions_are_classes_on_request():
     fit = pyda.logistic(np.arange(12), np.tile([0.25, 0.5, 0.6], 4), "multinomial")
     assert fit.coefficients.index.tolist() == [0.5, 0.6]
+
+
+def test_separated_classes_with_uneven_weights_never_fit_worse_than_no_slopes():
+    rng, g = np.random.default_rng(531), np.arange(12) % 4
+    x = rng.normal(size=(12, 5)) + rng.normal(size=(4, 5))[g] * rng.choice([0, 0.5, 2])
+    with pytest.warns(pyda.PydaWarning, match="separation"):
+        fit = pyda.logistic(x, g, weights=rng.choice([0.01, 1, 3, 100], 12))
+    assert fit.deviance < fit.null_deviance
