@@ -159,3 +159,14 @@ def test_the_advice_for_heavy_tails_classifies_new_rows_well(seed):
     advice = pyda.check_assumptions(x, g)
     fit = getattr(pyda, advice.model)(x, g, method=advice.method)
     assert pyda.error_rate(fit, new, g).error < 0.31
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_advice_for_cauchy_tails_does_about_as_well_as_a_robust_fit(seed):
+    # Plain LDA sometimes ties with it, and sometimes errs ten points more. Plain QDA guesses.
+    rng, g = np.random.default_rng(seed), np.arange(1000) % 2
+    x, new = rng.standard_cauchy((2, 1000, 4)) + 2 * g[:, None]
+    advice = pyda.check_assumptions(x, g)
+    fits = getattr(pyda, advice.model)(x, g, method=advice.method), pyda.lda(x, g, method="mcd")
+    advised, robust = (pyda.error_rate(fit, new, g).error for fit in fits)
+    assert advised < robust + 0.03
