@@ -12,8 +12,8 @@ from pyda.data.formula.evaluation import column_value, evaluate
 from pyda.data.formula.factors import as_factor
 from pyda.data.formula.moments import Moments
 from pyda.data.formula.scope import Learned, Scope, kind_of, usable_weights
-from pyda.data.formula.syntax import Expr, name_expr
-from pyda.data.formula.terms import Terms
+from pyda.data.formula.syntax import Expr, name_expr, parse_expression
+from pyda.data.formula.terms import Terms, names_in
 from pyda.data.formula.values import Factor, Value, is_missing, read_column
 from pyda.data.frames import Frame
 from pyda.data.streams.sums import Levels
@@ -42,23 +42,20 @@ class BlockScope(Scope):
         self.kinds: dict[tuple[str, str], Any] = {}
         self.new_moments: dict[str, Moments] = {}
         self.new_ranks: dict[str, Levels] = {}
-        self._stand_ins: dict[str, Factor] = {}
-        # What the current expression was made from, outermost first.
-        self._ingredients: list[Value] = []
-        self._has_blank = False
+        # The columns that were read, and stand-ins for the arguments of interaction().
+        self._columns: dict[str, Value] = {}
+        self._blanks: set[str] = set()
 
     def column(self, name: str) -> Value:
-        if name in self._stand_ins:
-            return self._stand_ins[name]
-        value = read_column(self.frame, name)
-        self._ingredients.append(value)
-        # A column with no values has whatever type its reader guessed.
-        if is_missing(value).all():
-            self._has_blank = True
-        else:
-            labels = value.levels if isinstance(value, Factor) else ()
-            self.kinds[name, kind_of(value)] = odd_cell(labels)
-        return value
+        if name not in self._columns:
+            self._columns[name] = value = read_column(self.frame, name)
+            # A column with no values has whatever type its reader guessed.
+            if is_missing(value).all():
+                self._blanks.add(name)
+            else:
+                labels = value.levels if isinstance(value, Factor) else ()
+                self.kinds[name, kind_of(value)] = odd_cell(labels)
+        return self._columns[name]
 
     def moments(self, key: str, values: Floats, degree: int) -> Moments:
         if key in self.learned.moments:
@@ -69,56 +66,63 @@ class BlockScope(Scope):
     def ranked(self, key: str, factor: Factor) -> Factor | None:
         if factor.kind == "character" or key in self.learned.ranks:
             return super().ranked(key, factor)
-        self.new_ranks[key] = Levels(frozenset(factor.levels), self.orders(factor))
+        orders = self.orders(parse_expression(key), factor)
+        self.new_ranks[key] = Levels(frozenset(factor.levels), orders)
         raise _Waiting
 
     def value(self, expression: Expr) -> Value:
         """All missing while it waits."""
-        self._ingredients, self._has_blank = [], False
         with contextlib.suppress(_Waiting), np.errstate(all="ignore"):
             try:
                 return column_value(self._prepared(expression), self)
             except PydaError:
-                if not self._has_blank:
+                if self._blanks.isdisjoint(names_in([expression])):
                     raise
         return np.full(len(self.frame), np.nan)
 
-    def orders(self, value: Value) -> tuple[tuple[Any, ...], ...]:
-        """factor() drops the levels that a block lacks, but what it was made from keeps them."""
-        if not _has_order(value):
+    def orders(self, node: Expr, value: Value) -> tuple[tuple[Any, ...], ...]:
+        """factor() drops the levels that a block lacks, but what `node` made it from keeps them."""
+        if not isinstance(value, Factor) or value.kind == "character":
             return ()
-        return tuple(each.levels for each in (value, *self._ingredients) if _has_order(each))  # type: ignore[union-attr]
+        orders: tuple[tuple[Any, ...], ...] = (value.levels,)
+        with np.errstate(all="ignore"):
+            for source in _sources(node):
+                orders += self.orders(source, evaluate(self._prepared(source), self))
+        return orders
 
     def _prepared(self, node: Expr) -> Expr:
-        """`node`, ready to give levels in the order that they have in all the rows."""
-        function = node.value if node.kind == "call" else None
-        if function == "interaction":
-            return self._crossed(node)
-        node = node._replace(args=tuple(map(self._prepared, node.args)))
-        if function in ("factor", "ordered") and node.args and node.args[0].kind == "call":
-            self._ingredients.insert(0, evaluate(node.args[0], self))
-        return node
-
-    def _crossed(self, node: Expr) -> Expr:
-        """interaction(), of factors that have the levels of all the blocks."""
-        args, stand_ins, has_waited = list(node.args), [], False
-        for at, (tag, arg) in enumerate(zip(node.tags, node.args, strict=True)):
-            if tag not in ("", "x"):
-                continue
-            self._ingredients, key = [], f"{arg.code} in {node.code}"
-            factor = as_factor(Call(node, self, evaluate), self._prepared(arg))
-            try:
-                self._stand_ins[key] = self.ranked(key, factor) or factor
-            except _Waiting:
-                has_waited = True  # the other arguments are learned in the same pass
-            args[at] = name_expr(key)
-            stand_ins.append(args[at])
+        """`node`, with each interaction() made of factors that have the levels of all blocks."""
+        if not _is_interaction(node):
+            return node._replace(args=tuple(map(self._prepared, node.args)))
+        args, has_waited = list(node.args), False
+        for at in _subjects(node):
+            key = f"{args[at].code} in {node.code}"
+            factor = as_factor(Call(node, self, evaluate), self._prepared(args[at]))
+            if ranked := super().ranked(key, factor):
+                self._columns[key], args[at] = ranked, name_expr(key)
+            else:
+                levels = Levels(frozenset(factor.levels), self.orders(args[at], factor))
+                self.new_ranks[key], has_waited = levels, True
         if has_waited:
             raise _Waiting
-        undropped = node._replace(args=tuple(stand_ins), tags=("",) * len(stand_ins))
-        self._ingredients = [evaluate(undropped, self)]
         return node._replace(args=tuple(args))
 
 
-def _has_order(value: Value) -> bool:
-    return isinstance(value, Factor) and value.kind != "character"
+def _is_interaction(node: Expr) -> bool:
+    return node.kind == "call" and node.value == "interaction"
+
+
+def _subjects(call: Expr) -> list[int]:
+    """The places of `x` and of the other arguments that have no keyword."""
+    return [at for wanted in ("x", "") for at, tag in enumerate(call.tags) if tag == wanted]
+
+
+def _sources(node: Expr) -> tuple[Expr, ...]:
+    """The expressions from which a factor may have the order of its levels."""
+    if node.kind != "call":
+        return node.args
+    subjects = tuple(node.args[at] for at in _subjects(node))
+    if not _is_interaction(node):
+        return subjects[:1]
+    undropped = node._replace(args=subjects, tags=("",) * len(subjects))
+    return () if undropped == node else (undropped,)

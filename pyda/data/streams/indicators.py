@@ -19,6 +19,8 @@ from pyda.limits import require_memory
 
 # A factor with more may be an identifier, which must be refused before its scatter is formed.
 MOST_INDICATORS = 1000
+# A contrast's scatter is a difference, which may be this much smaller than its terms.
+_MOST_CANCELLED = 1e4
 
 Layout = list[tuple[Part, ...]]
 
@@ -77,7 +79,7 @@ def _contrasts(part: Part) -> Floats:
 
 
 def design_stats(sums: Sums, design: Design, classes: tuple[Hashable, ...]) -> GroupStats | None:
-    """The statistics of the design's columns, or None unless the `sums` determine them."""
+    """The statistics of the design's columns, or None unless the `sums` give them accurately."""
     structure, codings = design.structure, design.learned.codings
     if not any(map(is_factor_coding, codings.values())):
         return sums.stats(classes)
@@ -91,5 +93,10 @@ def design_stats(sums: Sums, design: Design, classes: tuple[Hashable, ...]) -> G
         row, column = row + len(term), column + term.shape[1]
     places = {key: place for place, key in enumerate(keys)}
     stats, turn = sums.stats(classes), turn[[places[key] for key in sums.columns]]
-    with np.errstate(all="ignore"):
-        return GroupStats(stats.counts, stats.means @ turn, turn.T @ stats.scatter @ turn)
+    for scatter in (stats.scatter, stats.pooled().scatter):
+        with np.errstate(all="ignore"):
+            turned = turn.T @ scatter @ turn
+            terms = scatter.diagonal(axis1=1, axis2=2) @ turn**2
+            if not (terms > _MOST_CANCELLED * turned.diagonal(axis1=1, axis2=2)).any():
+                return GroupStats(stats.counts, stats.means @ turn, turned)
+    return None

@@ -79,6 +79,8 @@ class Streamed(Source):
             purpose = MANY_LEVELS
             if self.measured:
                 purpose = "a covariance for each of so many classes and columns"
+            if any(each.kind == "ordered" for each in self.design.learned.codings.values()):
+                purpose += ", or a contrast that hardly varies in a class,"
             # A pass costs more than keeping the classes apart, in case that is asked for next.
             most = math.inf if per_class else MOST_KEPT
             self.keep(self.add_up(partial(_sums, most=most), purpose).stats(self.classes))

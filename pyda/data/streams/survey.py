@@ -29,7 +29,7 @@ from pyda.data.sample import require_scatter_memory
 from pyda.data.streams.block_scope import BlockScope, odd_cell
 from pyda.data.streams.indicators import MOST_INDICATORS, indicator_matrix
 from pyda.data.streams.rows import Recipe, Rows, class_copies
-from pyda.data.streams.stream import Block, total
+from pyda.data.streams.stream import Block, Each, total
 from pyda.data.streams.sums import Levels, Sums
 from pyda.data.training import MOST_CLASSES, check_class_count, class_codes
 from pyda.errors import PydaError
@@ -60,7 +60,8 @@ class Survey:
 
     `kinds` has a cell for each (column, kind), and `refusals` the complaints about text that looks
     like numbers, with their rows. The `labels` that some chosen, complete row has are `used`.
-    `weighty` has the `levels` of rows with some weight. Unless `is_summed`, `sums` miss some rows.
+    `weighed` has each factor's levels, and those in rows with some weight. Unless `is_summed`,
+    `sums` miss some rows.
     """
 
     kinds: dict[tuple[str, str], Any] = field(default_factory=dict)
@@ -68,7 +69,7 @@ class Survey:
     ranks: dict[str, Levels] = field(default_factory=dict)
     codings: dict[str, Coding] = field(default_factory=dict)
     levels: dict[str, Levels] = field(default_factory=dict)
-    weighty: dict[str, Levels] = field(default_factory=dict)
+    weighed: dict[str, Each] = field(default_factory=dict)
     refusals: dict[str, list[str]] = field(default_factory=dict)
     refused_rows: dict[str, int] = field(default_factory=dict)
     labels: Levels = Levels()
@@ -106,7 +107,7 @@ class Survey:
             _added(self.ranks, other.ranks),
             other.codings | self.codings,
             levels,
-            _added(self.weighty, other.weighty),
+            _added(self.weighed, other.weighed),
             _added(self.refusals, other.refusals),
             _added(self.refused_rows, other.refused_rows),
             self.labels + other.labels,
@@ -172,7 +173,7 @@ def gapped_matrix(frame: Frame, known: Learned, structure: Terms) -> tuple[Matri
 def _note_factor(scope: BlockScope, predictor: Expr, factor: Factor, survey: Survey) -> None:
     key = predictor.code
     survey.codings[key] = Coding("ordered" if factor.kind == "ordered" else "factor", ())
-    survey.levels[key] = Levels(orders=scope.orders(factor))
+    survey.levels[key] = Levels(orders=scope.orders(predictor, factor))
     if factor.kind == "character" and predictor.kind == "name":
         try:
             refuse_numbers_as_text(factor, predictor.value, scope.frame)
@@ -192,7 +193,7 @@ def _classes(
     elif response is not None:
         scope = BlockScope(block.frame, known, recipe.structure, weights)
         value = scope.value(response)
-        labels, orders = as_pandas(value, block.frame), scope.orders(value)
+        labels, orders = as_pandas(value, block.frame), scope.orders(response, value)
         survey.note(scope)
     codes, levels = class_codes(labels, len(block.frame))
     if len(levels) > MOST_CLASSES:
@@ -219,20 +220,38 @@ def _of_rows(value: Value, positions: np.ndarray) -> Value:
     return type(value)(value[0][..., positions], *value[1:])
 
 
-def _note_levels(
-    structure: Terms, values: list[Value], rows: Rows, survey: Survey
-) -> dict[str, Coding]:
-    """The codings that the `values` of these rows alone would have."""
+def _note_levels(structure: Terms, values: list[Value], survey: Survey) -> dict[str, Coding]:
+    """The codings that the `values` of some rows alone would have."""
     codings = dict(survey.codings)
     for predictor, value in zip(structure.predictors, values, strict=True):
         if isinstance(value, Factor):
             key, levels = predictor.code, present_levels(value, predictor.text)
             codings[key] = Coding("factor", levels)
             survey.levels[key] += Levels(frozenset(levels))
-            if rows.weights is not None:
-                weighty = value._replace(codes=value.codes[rows.weights > 0])
-                survey.weighty[key] = Levels(frozenset(present_levels(weighty, predictor.text)))
     return codings
+
+
+def counted_factors(predictor: Expr, learned: Learned) -> list[Expr]:
+    """The factors inside `predictor` where a level shifts the codes of the others."""
+    nodes = list(predictor.walk())
+    if not any(node.code in learned.ranks for node in nodes):
+        return []
+    calls = [node for node in nodes if node.kind == "call" and len(node.args) == 1]
+    return [call for call in calls if call.value in ("factor", "as.factor")]
+
+
+def _note_weighed(scope: BlockScope, structure: Terms, rows: Rows, survey: Survey) -> None:
+    if rows.weights is None:
+        return
+    used = np.arange(len(rows.codes)) if rows.positions is None else rows.positions
+    weighty = used[rows.weights > 0]
+    for predictor in structure.predictors:
+        nodes = [predictor] * (predictor.code in survey.levels)
+        for node in nodes + counted_factors(predictor, scope.learned):
+            if isinstance(value := scope.value(node), Factor):
+                parts = (value._replace(codes=value.codes[at]) for at in (used, weighty))
+                found = (frozenset(present_levels(part, node.text)) for part in parts)
+                survey.weighed[node.text] = Each(map(Levels, found))
 
 
 def survey_block(block: Block, recipe: Recipe, known: Learned, most: float) -> Survey:
@@ -257,11 +276,12 @@ def survey_block(block: Block, recipe: Recipe, known: Learned, most: float) -> S
     survey.chosen = len(rows.codes) + survey.dropped
     if not len(rows.codes):
         return survey
+    _note_weighed(scope, structure, rows, survey)
     summed: Any = rows.x, names
     if survey.levels:
         if rows.positions is not None:
             values = [_of_rows(value, rows.positions) for value in values]
-        codings = _note_levels(structure, values, rows, survey)
+        codings = _note_levels(structure, values, survey)
         summed = indicator_matrix(structure, codings, values, len(rows.codes))
     survey.is_summed = summed is not None
     if summed is not None:

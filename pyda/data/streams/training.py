@@ -105,7 +105,8 @@ def _check(survey: Survey, structure: Terms, na_action: str | None) -> None:
         raise PydaError("all 'weights' are 0. Give some rows a positive weight.")
     for key, found in survey.levels.items():
         check_level_count(len(found.seen), key, copies)
-        refuse_weightless(key, sort_levels(found.seen - survey.weighty.get(key, found).seen))
+    for factor, (found, weighty) in survey.weighed.items():
+        refuse_weightless(factor, sort_levels(found.seen - weighty.seen))
 
 
 def labels_column(structure: Terms, named: str | None) -> str | None:

@@ -53,6 +53,10 @@ def test_very_many_levels_take_a_second_pass(monkeypatch):
         "g ~ a + interaction(h, k, drop = TRUE)",
         "g ~ a + as.numeric(interaction(h, interaction(k, n)))",
         "g ~ a + factor(cut(as.numeric(k), c(0, 1, 2, 10), c('one', 'two', 'more')))",
+        "g ~ a + factor(levels = c(10, 2, -1), x = n) + factor(labels = c('no', 'yes'), up)",
+        "g ~ a + factor(as.character(k))",
+        "g ~ a + as.numeric(factor(n * as.numeric(k)))",
+        "g ~ a + I(ordered((k)) > 'lo')",
         "interaction(h, up) ~ a + c",
         "factor(k) ~ a + c",
     ],
@@ -75,11 +79,21 @@ def test_a_level_may_lose_all_its_rows(term, cause):
     assert_close(*(pyda.cross_validate(fit, 3).posterior for fit in fits))
 
 
-def test_a_level_that_weighs_nothing_is_named_as_in_memory():
+@pytest.mark.parametrize(("term", "name"), [("h", "h"), ("as.numeric(factor(h))", r"factor\(h\)")])
+def test_a_level_that_weighs_nothing_is_named_as_in_memory(term, name):
     frame = factors().assign(w=lambda frame: (frame["h"] != "z") * 2)
     for data in (cut(frame), frame):
-        with pytest.raises(PydaError, match="factor h has level 'z' only in rows of weight 0"):
-            pyda.lda("g ~ a + h", data, weights="w")
+        with pytest.raises(PydaError, match=f"factor {name} has level 'z' only in rows of weight"):
+            pyda.lda(f"g ~ a + {term}", data, weights="w")
+
+
+@pytest.mark.parametrize("others", [["mid"], ["lo", "mid", "hi"]])
+def test_a_contrast_that_is_constant_in_a_class_costs_no_digits(others):
+    frame, rng = table(offset=1e6), np.random.default_rng(2)
+    levels = np.where(frame["g"] == "A", rng.choice(["lo", "hi"], 600), rng.choice(others, 600))
+    frame["k"] = pd.Categorical(levels, ["lo", "mid", "hi"], ordered=True)
+    found, expected = (pyda.group_stats("g ~ a + a:k", data) for data in (cut(frame), frame))
+    np.testing.assert_allclose(*(np.diag(s.covariances["A"]) for s in (found, expected)), 1e-8)
 
 
 def test_heavy_rows_do_not_make_a_factor_an_identifier():
