@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import dask
 import numpy as np
 import pandas as pd
+from dask.task_spec import Alias
 
 from pyda.data.frames import Frame, as_frame
 from pyda.data.source import is_dask
@@ -216,6 +217,9 @@ class Partitions(Stream):
 def _computed(*results: Any) -> tuple[Any, ...]:
     """On the user's scheduler."""
     together = dask.delayed(tuple)(list(results))
+    # from_delayed(verify_meta=False) makes aliases under the wrong key, which Dask fails to fuse.
+    tasks = together.__dask_graph__().items()
+    can_fuse = not any(isinstance(task, Alias) and task.key != key for key, task in tasks)
     # Unless reading a partition and working on it are one task, an idle worker fetches its rows.
-    with dask.config.set({"optimization.fuse.delayed": True}):
+    with dask.config.set({"optimization.fuse.delayed": can_fuse}):
         return together.compute()

@@ -124,6 +124,12 @@ def test_passes_that_read_other_columns_have_the_same_partitions(tmp_path):
     assert pyda.cross_validate(found, "f").error == pyda.cross_validate(expected, "f").error
 
 
+def test_scores_of_the_training_rows_can_be_fitted():
+    frame = table()
+    fits = [pyda.lda(PLAIN, each, weights=[2] * 600) for each in (partitioned(frame), frame)]
+    assert_same_fit(*(pyda.qda(fit.predict().x, frame["g"].to_numpy()) for fit in fits))
+
+
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
