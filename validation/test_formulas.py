@@ -54,6 +54,7 @@ as.numeric(`my f`); as.numeric(factor(k)); as.integer(año); relevel(factor(f), 
 ifelse(x>0, x, 0); ifelse(k>4, "big", "small"); pmin(x, 0); pmax(x, k/9, 0.3); sin(2*pi*x)
 floor(x); ceiling(x); sign(x); cbind(x, k); I(f); as.character(k); (x > 0); is.na(x)
 round(x); round(año, 1); round(año, digits=-1); cut(x, c(-Inf,0,0.54321,Inf)); interaction(f, b)
+cut(k, c(0,5,Inf)); cut(k, c(0,5,Inf), right=FALSE); cut(k, c(-Inf,5,20))
 cut(k, c(2,4,10)); cut(k, breaks=c(10,2,4), include.lowest=TRUE); cut(k, c(2,6,10), right=FALSE)
 cut(k, c(2,6,10), right=F, include.lowest=T); cut(k, c(0,5,1e4), labels=c("low","high"))
 cut(k, c(0,3,7), labels=FALSE); cut(k, c(0,3.9999,4.0001,10)); interaction(k, `my f`, drop=TRUE)

@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import io
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pyda.cli.file_options import add_file_options, in_flags, read_options
 from pyda.errors import PydaError, counted, listing, warn
@@ -54,7 +56,7 @@ def _predict(arguments: argparse.Namespace) -> None:
             raise PydaError(f"cannot write '{path}': the output is CSV. End its name in .csv.")
         output = write_atomically(path, [arguments.model, arguments.file])
     else:
-        output = contextlib.nullcontext(sys.stdout.buffer)
+        output = _standard_output()
     with output as file:
         fit = load(arguments.model)
         rows = open_rows(arguments.file, read_options(arguments))
@@ -77,6 +79,15 @@ def _predict(arguments: argparse.Namespace) -> None:
         shown = f": {', '.join(shares)}" if 0 < len(shares) <= 12 else ""
         facts = [fact for fact in rows.notes.facts if fact not in dropped]
         print(*facts, f"Wrote {counted(written.rows, 'row')} to {path}{shown}.", sep="\n")
+
+
+@contextlib.contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    if hasattr(sys.stdout, "buffer"):
+        yield sys.stdout.buffer
+    else:  # A notebook's output takes text only.
+        yield (held := io.BytesIO())
+        sys.stdout.write(held.getvalue().decode())
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -50,7 +50,7 @@ def error_rate(
         if truth is not None or weights is not None:
             raise PydaError("'truth' and 'weights' describe a test set. Pass it as 'newdata'.")
         purpose = "error_rate() without 'newdata'"
-        source = fit.training_source(purpose)
+        source = fit.training_source(purpose, takes_newdata=True)
 
         def score(rows: Sample) -> Scored:
             posteriors = chosen.decide(chosen.classifier(rows.x))

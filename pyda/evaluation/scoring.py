@@ -14,8 +14,8 @@ from pyda.errors import PydaError, counted, listing
 from pyda.models.fit import whole_if_possible
 from pyda.models.labelled import label_index, labelled
 from pyda.rbase.display import Printable, Section
-from pyda.rbase.format import format_number, label_text
-from pyda.rbase.levels import code_type, factorize
+from pyda.rbase.format import format_number
+from pyda.rbase.levels import code_type, factorize, level_positions
 from pyda.rbase.table import Table
 
 UNASSIGNED = "(unassigned)"
@@ -39,15 +39,11 @@ def align_labels(
     Unless `values` are just a block of the labels, some must be known.
     """
     codes, found = factorize(values)
-    places = {label_text(label): place for place, label in enumerate(known)}
-    places |= {label: place for place, label in enumerate(known)}
-    labels, recoded = list(known), []
+    labels, recoded = list(known), level_positions(found, known)
     for code, label in enumerate(found):
-        place = places.get(label, places.get(label_text(label), -1))
-        if place < 0 and (len(found) > 100 or (codes == code).any()):
-            place = len(labels)
+        if recoded[code] < 0 and (len(found) > 100 or (codes == code).any()):
+            recoded[code] = len(labels)
             labels.append(label)
-        recoded.append(place)
     is_foreign = len(labels) > len(known) > 0 and not is_block
     if is_foreign and not any(0 <= at < len(known) for at in recoded):
         raise PydaError(

@@ -97,17 +97,18 @@ class Fit(Printable):
     def _default_classifier(self) -> Classifier:
         return self.classifier()
 
-    def training_source(self, purpose: str) -> Source:
+    def training_source(self, purpose: str, takes_newdata: bool = False) -> Source:
         """The training data, provided that the fit has it and it is as it was."""
+        remedy = ("Pass 'newdata', or fit" if takes_newdata else "Fit") + " again from the data"
         if self.source is None:
             raise PydaError(
                 f"{purpose} needs the training data, which a saved or converted fit does not "
-                "hold. Pass 'newdata', or fit again from the data."
+                f"hold. {remedy}."
             )
         if isinstance(self.source, Sample) and self.source.has_changed():
             raise PydaError(
                 f"the training data has changed since the fit, and {purpose} needs it as it was. "
-                "Fit again, or pass 'newdata'."
+                f"{remedy}."
             )
         return self.source
 
@@ -155,7 +156,7 @@ class Fit(Printable):
 
             return cast(Prediction, predict_stream(self, newdata, posteriors))
         purpose = "predict() without 'newdata'"
-        source = self.training_source(purpose)
+        source = self.training_source(purpose, takes_newdata=True)
         return self.training_prediction(
             source, lambda rows: posteriors(rows.x), purpose, posteriors
         )

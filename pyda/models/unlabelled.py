@@ -15,7 +15,7 @@ from pyda.core.stats import GroupStats
 from pyda.core.whitening import whiten_pooled
 from pyda.data.frames import Frame
 from pyda.data.row_options import omits_missing
-from pyda.data.source import KnownStats, Source
+from pyda.data.source import KnownStats, Source, is_stream, needs_rows
 from pyda.data.training import row_name
 from pyda.errors import PydaError, counted, listing, warn
 from pyda.models.estimation import estimate_separate
@@ -36,6 +36,8 @@ def require_supervised(unlabelled: int) -> None:
 
 def _usable_rows(source: Source, unlabelled: Any, na_action: str | None) -> Frame:
     """A private copy of the complete rows."""
+    if is_stream(unlabelled):
+        raise needs_rows("'unlabelled'")
     design = source.design
     try:
         frame = design.new_frame(unlabelled)

@@ -29,11 +29,10 @@ def confusion(
 ) -> Figure:
     """A confusion matrix as it prints, each cell shaded by its share of the true class.
 
-    It takes the result of `confusion_matrix`, its arguments, or a fit for its training rows.
+    It takes the result of `confusion_matrix`, its arguments, or a fit and perhaps a test set.
     """
     if fit := fit_in(predicted):
-        refuse_data("confusion()", truth=truth, weights=weights)
-        predicted = error_rate(fit)
+        predicted, truth, weights = error_rate(fit, truth, weights=weights), None, None
     if isinstance(predicted, ErrorRate) and truth is None and weights is None:
         table, accuracy, truth_axis = predicted.table, predicted.accuracy, 1
         missing = predicted.incomplete

@@ -47,7 +47,7 @@ def _level_key(label: Any) -> tuple[Any, ...]:
         if isinstance(label, Real | Decimal | np.bool_):
             return 0, label
         if isinstance(label, pd.Timestamp | pd.Timedelta):
-            return 1, label
+            return 1, type(label).__name__, label
         label = str(label)
     weights = map(_weights, unicodedata.normalize("NFKD", label))
     return 2, *map("".join, zip(*weights, strict=True)), label
@@ -58,14 +58,19 @@ def sort_levels(labels: Iterable[Any]) -> list[Any]:
     return sorted(labels, key=_level_key)
 
 
+def unpadded(text: str) -> str:
+    """cut() writes "(6,Inf]", or "(6, Inf]" beside -Inf. Saved models hold either for both."""
+    return text.replace(", Inf]", ",Inf]").replace(", Inf)", ",Inf)")
+
+
 def level_positions(labels: Iterable[Any], levels: Sequence[Any]) -> list[int]:
     """Each label's place among `levels`, or -1. As in R, 1 matches "1"."""
     places = {level: place for place, level in enumerate(levels)}
     labels = list(labels)
     if all(map(places.__contains__, labels)):
         return [places[label] for label in labels]
-    by_text = {label_text(level): place for level, place in places.items()}
-    return [places.get(label, by_text.get(label_text(label), -1)) for label in labels]
+    by_text = {unpadded(label_text(level)): place for level, place in places.items()}
+    return [places.get(label, by_text.get(unpadded(label_text(label)), -1)) for label in labels]
 
 
 def code_type(levels: int) -> np.dtype:

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 from pathlib import Path
@@ -37,6 +38,13 @@ ROWS = [
     ["5", "1", "2", "2", "TRUE", ""],
 ]
 TYPED = {"code": [1, 3, 5], "x1": [0.5, -1, 2], "kids": ["01", "2", "2"]}
+
+
+def test_an_output_that_takes_only_text_gets_the_same_rows():
+    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_csv("new.csv", index=False)
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        assert main(["predict", "m.json", "new.csv"]) == 0
+    assert list(csv.reader(io.StringIO(text.getvalue()))) == predict()
 
 
 @pytest.mark.parametrize("name", ["new.csv", "new.xlsx"])

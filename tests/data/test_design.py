@@ -105,11 +105,10 @@ def test_a_changed_kind_is_an_error(name, value):
         matrix(learn(f"g ~ {name}"), {name: value})
 
 
-def test_a_condition_takes_zeros_and_ones():
+def test_a_condition_takes_numbers():
     design = learn("g ~ ifelse(b, x, -x)")
     np.testing.assert_array_equal(matrix(design, {"b": [1, 0], "x": 2})[:, 0], [2, -2])
-    with pytest.raises(PydaError, match="variable 'b' was fitted with type"):
-        matrix(design, {"b": 2, "x": 2})
+    np.testing.assert_array_equal(matrix(design, {"b": [3, 0], "x": 2})[:, 0], [2, -2])
 
 
 @pytest.mark.parametrize("name", "xfob")

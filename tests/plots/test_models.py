@@ -158,6 +158,11 @@ def test_a_path_with_no_slope_still_spans_its_lambdas(overlapping):
     assert ax.get_xlim() == pytest.approx(-np.log([10, 5]))
 
 
+def test_confusion_scores_a_test_set(iris, fit):
+    counts = [int(text.get_text()) for text in plots.confusion(fit, iris[::5]).axes[0].texts]
+    assert counts == pyda.error_rate(fit, iris[::5]).table.to_numpy().ravel().tolist()
+
+
 def test_confusion_is_laid_out_as_it_prints_and_shaded_by_true_class(iris, fit):
     matrix = pyda.confusion_matrix(fit.predict().class_, iris["Species"])
     for result, axis in (matrix, 0), (pyda.error_rate(fit), 1):

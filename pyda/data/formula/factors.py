@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from pyda.data.formula.call import Call
-from pyda.data.formula.operators import match_text
+from pyda.data.formula.operators import as_text, match_text
 from pyda.data.formula.syntax import Expr
 from pyda.data.formula.values import (
     Factor,
@@ -21,6 +21,7 @@ from pyda.data.formula.values import (
     with_levels,
 )
 from pyda.errors import PydaError, counted, listing
+from pyda.rbase.levels import level_positions
 
 
 def _labels(call: Call, node: Expr) -> list[Label]:
@@ -72,7 +73,7 @@ def relevel(call: Call, x: Expr, ref: Expr) -> Factor:
     factor = call.scope.ranked(call.node.code, factor) or factor
     first = call.constant(ref, str, float)
     texts = list(map(match_text, factor.levels))
-    position = texts.index(first) if first in texts else -1
+    position = level_positions([first], texts)[0] if isinstance(first, str) else -1
     if isinstance(first, float) and 1 <= first <= len(texts):
         position = int(first) - 1
     if position < 0:
@@ -85,10 +86,10 @@ def relevel(call: Call, x: Expr, ref: Expr) -> Factor:
 
 def _interval_names(breaks: list[float], right: bool, closed: bool) -> list[Label]:
     """R's labels, with 3 digits or as many more as tell the breaks apart."""
+    infinity = " Inf" if breaks[0] == -math.inf else "Inf"
     for digits in range(3, 13):
-        ends = [
-            f"{end + 0:.{digits}g}".replace("-inf", "-Inf").replace("inf", " Inf") for end in breaks
-        ]
+        texts = (f"{end + 0:.{digits}g}" for end in breaks)
+        ends = [{"-inf": "-Inf", "inf": infinity}.get(text, text) for text in texts]
         if len(set(ends)) == len(ends):
             break
     else:
@@ -139,12 +140,12 @@ def cut(
 def interaction(call: Call, x: Expr, *more: Expr, drop: Expr | None = None) -> Factor:
     """A level for each combination. The first factor varies fastest."""
     factor = as_factor(call, x)
-    codes, names = factor.codes, list(map(match_text, factor.levels))
+    codes, names = factor.codes, list(map(as_text, factor.levels))
     for other in (as_factor(call, arg) for arg in more):
         check_level_count(len(names) * len(other.levels), call.node.text)
         is_absent = (codes < 0) | (other.codes < 0)
         codes = np.where(is_absent, -1, codes + other.codes.astype(np.intp) * len(names))
-        names = [f"{name}.{match_text(level)}" for level in other.levels for name in names]
+        names = [f"{name}.{as_text(level)}" for level in other.levels for name in names]
     factor = relabelled(codes, names, "factor")
     if drop and call.constant(drop, bool):
         return with_levels(factor, present_levels(factor, call.node.text), "factor")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyda.data.formula.call import Call
 from pyda.data.formula.factors import as_factor, cut, interaction, make_factor, relevel
-from pyda.data.formula.operators import match_text, numbers, truth
+from pyda.data.formula.operators import as_text, numbers, truth
 from pyda.data.formula.syntax import Expr
 from pyda.data.formula.values import (
     Block,
@@ -59,7 +59,7 @@ def _ifelse(call: Call, test: Expr, yes: Expr, no: Expr) -> Value:
         first, second = as_labels(first, yes.text), as_labels(second, no.text)
         shifted = np.where(second.codes < 0, -1, second.codes + np.intp(len(first.levels)))
         codes = np.where(np.isnan(chosen), -1, np.where(chosen, first.codes, shifted))
-        return relabelled(codes, list(map(match_text, first.levels + second.levels)), "character")
+        return relabelled(codes, list(map(as_text, first.levels + second.levels)), "character")
     result = np.where(chosen, numbers(first, call.node), numbers(second, call.node))
     result = np.where(np.isnan(chosen), np.nan, result)
     return Logical(result) if type(first) is type(second) is Logical else result
@@ -131,7 +131,7 @@ def _as_numeric(call: Call, x: Expr) -> np.ndarray:
 
 def _as_character(call: Call, x: Expr) -> Factor:
     factor = as_labels(call.single(x), x.text)
-    return relabelled(factor.codes, list(map(match_text, factor.levels)), "character")
+    return relabelled(factor.codes, list(map(as_text, factor.levels)), "character")
 
 
 _MATHEMATICAL: dict[str, Callable[..., np.ndarray]] = {

@@ -61,11 +61,7 @@ def _require_weighted_levels(
 ) -> None:
     """A row of weight 0 teaches nothing but gets a prediction, so others must teach its level."""
     used = slice(None) if rows is None else np.asarray(rows)
-    nodes = [predictor]
-    if any(node.code in scope.learned.ranks for node in predictor.walk()):
-        # In as.numeric(factor(x)), such a level would shift the codes of the others.
-        nodes += [node for node in predictor.walk() if _is_bare_factor(node)]
-    for node in nodes:
+    for node in [predictor, *counted_factors(predictor, scope.learned)]:
         if isinstance(value := column_value(node, scope), Factor):
             codes = value.codes[used]
             weightless = np.setdiff1d(codes[codes >= 0], codes[has_weight[used]])
@@ -79,6 +75,13 @@ def refuse_weightless(factor: str, levels: Sequence[Any]) -> None:
             "of weight 0, so the fit could not predict those rows. Remove them from the data, or "
             "give them another level."
         )
+
+
+def counted_factors(predictor: Expr, learned: Learned) -> list[Expr]:
+    """The factors inside `predictor` where a level shifts the codes of the others."""
+    if not any(node.code in learned.ranks for node in predictor.walk()):
+        return []
+    return list(filter(_is_bare_factor, predictor.walk()))
 
 
 def _is_bare_factor(node: Expr) -> bool:

@@ -21,6 +21,7 @@ from pyda.data.formula.values import (
 )
 from pyda.errors import PydaError, listing
 from pyda.rbase.format import label_text
+from pyda.rbase.levels import unpadded
 
 _ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
     "+": np.add,
@@ -70,10 +71,15 @@ def truth(value: Value, where: Expr) -> np.ndarray:
     return np.abs(np.sign(numbers(single(value, where), where)))
 
 
-def match_text(label: Label) -> str:
-    """R compares a label with a number as text, so that 1, 1.0 and "1" all match."""
+def as_text(label: Label) -> str:
+    """R's as.character() of a label, with whole numbers taken as doubles."""
     is_small_integer = type(label) is int and abs(label) < 1e15
     return label_text(float(label) if is_small_integer else label)
+
+
+def match_text(label: Label) -> str:
+    """R compares a label with a number as text, so that 1, 1.0 and "1" all match."""
+    return unpadded(as_text(label))
 
 
 def is_in(value: Value, choices: list[Label], where: Expr) -> Logical:

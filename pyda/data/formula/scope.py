@@ -111,12 +111,11 @@ class Scope:
             if fitted == "character":
                 return Factor(np.full(len(nothing), -1), (), fitted)
             return Logical(nothing) if fitted == "logical" else nothing
-        # R checks the type of a whole term only, so 0 and 1 serve as a condition inside a call.
+        # R checks the type of a whole term only, so numbers serve as a condition inside a call.
         is_condition = fitted == "logical" and quote_name(name) not in self.learned.codings
         if is_condition and isinstance(value, np.ndarray):
-            if (np.isin(value, (0, 1)) | np.isnan(value)).all():
-                return Logical(value)
-        elif fitted == "character":
+            return Logical(value) if (np.isin(value, (0, 1)) | np.isnan(value)).all() else value
+        if fitted == "character":
             factor = as_labels(value, name)  # type: ignore[arg-type]
             texts = list(map(label_text, factor.levels))
             if max(level_positions(texts, self.learned.levels_from(name))) >= 0:

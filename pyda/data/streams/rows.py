@@ -102,12 +102,15 @@ def _is_finite(x: Matrix) -> bool:
     return all(np.isfinite(each).all() for each in arrays if each.dtype.kind == "f")
 
 
-def _chosen(mask: Any) -> np.ndarray | None:
-    if mask is None:
-        return None
-    values = pd.Series(mask)
-    if pd.api.types.infer_dtype(values) not in ("boolean", "empty"):
+def require_mask(subset: Any) -> None:
+    if pd.api.types.infer_dtype(pd.Series(subset)) not in ("boolean", "empty"):
         raise PydaError(
             "for data in blocks, 'subset' must be a mask, with True or False for each row."
         )
-    return subset_positions(mask, len(values)) if values.any() else np.arange(0)
+
+
+def _chosen(mask: Any) -> np.ndarray | None:
+    if mask is None:
+        return None
+    require_mask(mask)
+    return subset_positions(mask, len(mask)) if pd.Series(mask).any() else np.arange(0)

@@ -9,6 +9,7 @@ import pandas as pd
 from pyda.core.matrix import Columns, Matrix
 from pyda.data.design import as_pandas, response_name
 from pyda.data.formula import contrasts
+from pyda.data.formula.learning import counted_factors
 from pyda.data.formula.moments import Moments
 from pyda.data.formula.scope import Coding, Learned
 from pyda.data.formula.syntax import Expr
@@ -229,15 +230,6 @@ def _note_levels(structure: Terms, values: list[Value], survey: Survey) -> dict[
             codings[key] = Coding("factor", levels)
             survey.levels[key] += Levels(frozenset(levels))
     return codings
-
-
-def counted_factors(predictor: Expr, learned: Learned) -> list[Expr]:
-    """The factors inside `predictor` where a level shifts the codes of the others."""
-    nodes = list(predictor.walk())
-    if not any(node.code in learned.ranks for node in nodes):
-        return []
-    calls = [node for node in nodes if node.kind == "call" and len(node.args) == 1]
-    return [call for call in calls if call.value in ("factor", "as.factor")]
 
 
 def _note_weighed(scope: BlockScope, structure: Terms, rows: Rows, survey: Survey) -> None:

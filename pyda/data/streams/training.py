@@ -15,9 +15,10 @@ from pyda.data.formula.terms import Terms
 from pyda.data.formula.values import check_level_count
 from pyda.data.frames import as_frame
 from pyda.data.row_options import omits_missing, require_same_order
+from pyda.data.source import is_dask
 from pyda.data.streams.indicators import design_stats
 from pyda.data.streams.opening import as_stream
-from pyda.data.streams.rows import Recipe
+from pyda.data.streams.rows import Recipe, require_mask
 from pyda.data.streams.samples import Reading
 from pyda.data.streams.stream import Block, Request, Stream, per_row
 from pyda.data.streams.streamed import MANY_LEVELS, Streamed
@@ -124,6 +125,8 @@ def read_stream(
     given = {"grouping": None if formula else grouping, "weights": weights, "subset": subset}
     named = {key: given.pop(key) for key in ("grouping", "weights") if isinstance(given[key], str)}
     beside = {key: per_row(key, values) for key, values in given.items() if values is not None}
+    if subset is not None and not is_dask(subset):
+        require_mask(subset)
     stream = as_stream(data)
     head = stream.head()
     structure = terms_for(formula, split_columns(head, formula, grouping, weights)[0])

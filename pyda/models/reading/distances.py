@@ -11,6 +11,7 @@ from scipy.special import chdtrc, fdtrc
 
 from pyda.core.distances import apply, block_rows
 from pyda.core.matrix import Codes, Floats, dense
+from pyda.data.source import is_stream, needs_rows
 from pyda.models.estimation import class_divisors, pooled_divisor
 from pyda.models.labelled import frame, labelled
 from pyda.models.lda import LDA
@@ -140,8 +141,10 @@ def distances(fit: estimates.Gaussian, newdata: Any = None) -> Distances:
     measure = estimates.distance_map(fit)
     if newdata is None:
         purpose = "distances() without 'newdata'"
-        sample = fit.training_source(purpose).rows(purpose)
+        sample = fit.training_source(purpose, takes_newdata=True).rows(purpose)
         return Distances(fit, apply(measure, sample.x), sample.index, sample.codes, sample.weights)
+    if is_stream(newdata):
+        raise needs_rows("distances()")
     rows = fit.design.new_frame(newdata)
     x = fit.design.matrix(rows)
     with np.errstate(all="ignore"):

@@ -70,8 +70,17 @@ def test_arguments_with_a_value_for_each_row_are_cut_as_the_rows_are():
     assert_same_fit(pyda.qda(cut(frame[["a", "g", "b"]]), "g", **rows), expected)
     with pytest.raises(PydaError, match="'grouping' has 601 values, but the data has 600 rows"):
         pyda.lda(cut(x), [*frame["g"], "A"])
-    with pytest.raises(PydaError, match="'subset' must be a mask"):
-        pyda.lda(cut(x), frame["g"], subset=np.arange(600))
+    for positions in (np.arange(600), range(100)):
+        with pytest.raises(PydaError, match="'subset' must be a mask"):
+            pyda.lda(cut(x), frame["g"], subset=positions)
+
+
+def test_what_takes_no_blocks_says_so():
+    frame = table()
+    with pytest.raises(PydaError, match="'unlabelled' needs all the rows in memory"):
+        pyda.lda(PLAIN, frame, unlabelled=cut(frame))
+    with pytest.raises(PydaError, match=r"distances\(\) needs all the rows in memory"):
+        pyda.lda(PLAIN, frame).distances(cut(frame))
 
 
 def test_a_class_that_weighs_nothing_is_left_out():

@@ -22,6 +22,15 @@ def test_predictions(name):
     assert_allclose(prediction.posterior, expected["posterior"], rtol=1e-9)
 
 
+def test_intervals_whose_labels_pad_infinity():
+    """The file spells as "(6, Inf]" what a new fit calls "(6,Inf]", in every place it can."""
+    saved, iris = pyda.load(VERSION_1 / "padded_intervals.json"), pyda.datasets.load("iris")
+    fresh = pyda.lda(saved.design.formula.replace('"(1, Inf]"', '"(1,Inf]"'), iris)
+    assert list(saved.lev) == ["(0,3]", "(3, Inf]"] and list(fresh.lev) == ["(0,3]", "(3,Inf]"]
+    assert_allclose(saved.predict(iris).posterior, fresh.predict(iris).posterior, rtol=1e-9)
+    assert pyda.error_rate(saved, iris).error == pyda.error_rate(fresh).error
+
+
 def test_every_kind_has_a_file():
     assert MODELS.keys() <= ROWS.keys()
 
