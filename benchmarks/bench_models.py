@@ -114,6 +114,12 @@ def jobs() -> Iterator[Job | Figure]:
     yield from three_interfaces(
         iris.iloc[:, :4].to_numpy(), iris["Species"].array.codes.astype(int)
     )
+    fit, change = pyda.lda("Species ~ .", iris), ". ~ . - Sepal.Width"
+    yield Job(
+        "`update` and `coef` of an LDA fit, 150 x 4, 3 classes",
+        lambda: pyda.coef(pyda.update(fit, change)),
+        {"MASS": r_task("fit <- lda(Species ~ ., iris)")(f"coef(update(fit, {change}))")},
+    )
     for shape in LARGE:
         yield from three_interfaces(*gaussian_classes(*shape))
     extra = best_time(importing("from pyda import lda, qda, predict"), 3)
