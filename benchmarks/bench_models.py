@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 
 import pyda
 from benchmarks.harness import (
+    FIT_FLOOR,
     Figure,
     Job,
     Task,
@@ -19,6 +20,8 @@ from benchmarks.harness import (
     peak_memory,
     r_task,
 )
+from pyda.core.distances import block_rows
+from pyda.parallel import each_block
 
 LARGE = [(1_000_000, 10, 4), (1_000_000, 50, 10), (100_000, 300, 10)]
 ESTIMATORS = {"lda": LinearDiscriminantAnalysis, "qda": QuadraticDiscriminantAnalysis}
@@ -44,7 +47,7 @@ def fit_job(model: str, how: str, x, labels, peers: dict | None = None) -> Job:
         f"`{model}`, {how}",
         partial(getattr(pyda, model), x, labels),
         {"scikit-learn": partial(estimator.fit, x, labels), **(peers or {})},
-        ("X'X", lambda: x.T @ x) if x.size >= 1e6 and len(x) > x.shape[1] else None,
+        (FIT_FLOOR, lambda: x.T @ x) if x.size >= 1e6 and len(x) > x.shape[1] else None,
     )
 
 
@@ -58,6 +61,25 @@ def outputs(predict: Task) -> Task:
     return task
 
 
+def products_floor(fit, x: np.ndarray) -> tuple[str, Task]:
+    """What LDA's scores and posteriors take, in blocks on every core."""
+    scaling, centroids = fit.coefficients, fit.class_means @ fit.coefficients
+    width = len(scaling) + sum(centroids.shape)
+
+    def task() -> None:
+        scores, posteriors = (np.empty((size, len(x))) for size in centroids.shape[::-1])
+
+        def work(rows: slice) -> None:
+            np.matmul(scaling.T, x[rows].T, out=scores[:, rows])
+            odds = np.matmul(centroids, scores[:, rows], out=posteriors[:, rows])
+            np.exp(odds, out=odds)
+            odds /= odds.sum(axis=0)
+
+        each_block(work, len(x), block_rows(width), len(x) * width)
+
+    return "two products, an exp and a division", task
+
+
 def predict_job(model: str, how: str, fit, x, labels, new, peers: dict | None = None) -> Job:
     """The same outputs on both sides: class, posterior and, for LDA, scores."""
     estimator = ESTIMATORS[model](solver="svd" if x.shape[1] > len(x) else "eigen").fit(x, labels)
@@ -68,7 +90,9 @@ def predict_job(model: str, how: str, fit, x, labels, new, peers: dict | None = 
         return estimator.classes_[posterior.argmax(axis=1)], posterior, scores
 
     ours, peers = partial(fit.predict, new), {"scikit-learn": theirs, **(peers or {})}
-    return Job(f"`predict` {model}, {how}", outputs(ours), peers)
+    is_large = model == "lda" and isinstance(new, np.ndarray) and new.size >= 1e6
+    floor = products_floor(fit, new) if is_large else None
+    return Job(f"`predict` {model}, {how}", outputs(ours), peers, floor)
 
 
 def three_interfaces(x: np.ndarray, labels: np.ndarray) -> Iterator[Job | Figure]:

@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadr
 from sklearn.utils.validation import validate_data
 
 from benchmarks.bench_models import fastest_estimator, shape_name
-from benchmarks.harness import Job, as_frame, gaussian_classes
+from benchmarks.harness import FIT_FLOOR, Job, as_frame, gaussian_classes
 from pyda.sklearn import LDA, QDA, RDA
 
 USUAL = ["fit", "predict", "predict_proba"]
@@ -23,7 +23,7 @@ def floor(ours, method: str, x):
     if x.size < 1e6:
         return None
     if method == "fit":
-        return "X'X", lambda: x.T @ x
+        return FIT_FLOOR, lambda: x.T @ x
     if not isinstance(ours, LDA):
         return None
     weights = ours.scalings_.T if method == "transform" else ours.coef_

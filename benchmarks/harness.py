@@ -13,6 +13,8 @@ import pandas as pd
 SECONDS_PER_CONTENDER = 1.0
 MOST_RUNS = 300
 ROUNDS = 3
+# Shown for every large fit, and not only for a job that misses the goal.
+FIT_FLOOR = "X'X"
 
 Task = Callable[[], object]
 

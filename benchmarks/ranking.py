@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from benchmarks.harness import Job, best_times, duration
+from benchmarks.harness import FIT_FLOOR, Job, best_times, duration
 
-GOAL = 2
+GOAL, MET = 2, "meet the goal"
 HEADER = "| Job | pyda | Peer's time over pyda's | Floor |\n|---|---|---|---|"
 
 
@@ -44,7 +44,7 @@ class Result:
         if not self.peers:
             return "have no peer"
         if self.lead >= GOAL:
-            return "meet the goal"
+            return MET
         if self.floor and self.fastest_peer / self.floor[1] < GOAL:
             return "are stopped by a floor"
         return "miss the goal with no floor shown"
@@ -53,7 +53,7 @@ class Result:
         ranked = sorted(self.peers.items(), key=lambda peer: peer[1])
         peers = ", ".join(f"{name} {times(seconds / self.pyda)}" for name, seconds in ranked)
         floor = ""
-        if self.floor:
+        if self.floor and (self.standing != MET or self.floor[0] == FIT_FLOOR):
             name, seconds = self.floor
             floor = f"{self.pyda / seconds:.1f} times {name}"
             if self.lead < GOAL:

@@ -100,7 +100,10 @@ def likeliest(log_posteriors: Floats) -> Codes:
 def softmax(log_posteriors: Floats) -> Codes:
     """Turn (K, b) into probabilities in place, and return the likeliest class."""
     codes = likeliest(log_posteriors)
-    np.exp(log_posteriors, out=log_posteriors)
+    if len(log_posteriors) == 2:  # One of the two is now 0, which saves half the exponentials.
+        np.maximum(log_posteriors == 0, np.exp(np.add(*log_posteriors)), out=log_posteriors)
+    else:
+        np.exp(log_posteriors, out=log_posteriors)
     log_posteriors /= np.add.reduce(log_posteriors)
     return codes
 
