@@ -15,7 +15,7 @@ import numpy as np
 T = TypeVar("T")
 
 # Below this many numbers, starting threads costs more than it saves.
-_SMALLEST_THREADED = 1 << 19
+SMALLEST_THREADED = 1 << 19
 # NumPy copies rows shorter than its buffer before it broadcasts over them, at twice the cost.
 _UFUNC_BUFFER = 512
 
@@ -91,10 +91,10 @@ def over_blocks(
                 np.setbufsize(_UFUNC_BUFFER)
             return work(blocks(rows * part // parts, rows * (part + 1) // parts))
 
-    if numbers < _SMALLEST_THREADED or hasattr(_thread, "has_own_core"):
+    if numbers < SMALLEST_THREADED or hasattr(_thread, "has_own_core"):
         return [share(0, 1)]
     with single_threaded_blas() as threads, ThreadPoolExecutor(threads) as pool:
-        parts = max(1, min(threads, rows, 2 * numbers // _SMALLEST_THREADED))
+        parts = max(1, min(threads, rows, 2 * numbers // SMALLEST_THREADED))
         try:
             others = [pool.submit(share, part, parts) for part in range(1, parts)]
             return [share(0, parts), *(other.result() for other in others)]

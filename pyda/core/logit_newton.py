@@ -12,7 +12,7 @@ from pyda.core.logit import Likelihood, block_rows, null_model, row_shares, stan
 from pyda.core.matrix import Codes, Floats, Matrix
 from pyda.core.separation import Separation, find_separation, proves_overlap
 from pyda.core.whitening import WORST_TRUSTED_CONDITION, first_dependency, invert_upper
-from pyda.parallel import over_blocks, single_threaded_blas
+from pyda.parallel import SMALLEST_THREADED, over_blocks, single_threaded_blas
 
 # glm's start, stopping rule and limit: its standard errors are those of the last step's weights.
 _SETTLED = 1e-8
@@ -23,7 +23,6 @@ _MOST_HALVINGS = 600
 _SHORT_STEP = 1e-3
 # A standardised column with less than this much that is new is a combination of earlier ones.
 _ALIASED = 1e-10
-_LEAST_THREADED = 1 << 19
 
 _Derivatives = tuple[float, Floats, Floats]
 
@@ -166,7 +165,7 @@ def maximise_likelihood(
         return at, _derivatives(terms, likelihood, at, scores)
 
     # Once woken between two passes, BLAS's threads would spin on the cores that the next needs.
-    is_large = rows * (1 + columns) * (classes - 1) >= _LEAST_THREADED
+    is_large = rows * (1 + columns) * (classes - 1) >= SMALLEST_THREADED
     with single_threaded_blas() if is_large else nullcontext():
         data = standardise(x, shares)
         at, first = start(terms := data.terms)

@@ -13,6 +13,7 @@ from pyda.core.distances import Affine, BlockMap, SharedDistances, block_rows
 from pyda.core.matrix import Codes, Floats, Matrix, dense
 from pyda.limits import require_memory
 from pyda.parallel import each_block
+from pyda.rbase.levels import code_type
 
 # Log posteriors this close are a tie that rounding broke.
 _TIE = 1e-12
@@ -82,7 +83,7 @@ class Posteriors:
 @functools.lru_cache(64)
 def _countdown(classes: int) -> Codes:
     """K, K-1, ... 1 as a column, in the least type that holds a class's code."""
-    return np.arange(classes, 0, -1, dtype=np.min_scalar_type(-classes - 1))[:, None]
+    return np.arange(classes, 0, -1, dtype=code_type(classes))[:, None]
 
 
 def likeliest(log_posteriors: Floats) -> Codes:

@@ -84,6 +84,10 @@ class Source(ABC):
         """Whether there are more columns than rows, so that no p x p matrix should be formed."""
         return False
 
+    def class_counts(self, per_class: bool) -> Floats:
+        """From the statistics that the caller needs next, unless the data is too wide for them."""
+        return self.rows("").counts if self.is_wide else self.stats(per_class).counts
+
     def rows(self, purpose: str) -> "Sample":
         """All the rows in memory, for a `purpose` that statistics cannot serve."""
         raise PydaError(

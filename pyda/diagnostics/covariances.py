@@ -13,7 +13,7 @@ from pyda.errors import PydaError, counted, listing
 def whiten_groups(source: Source, test: str, spare: int) -> tuple[Floats, Floats]:
     """Each group's whitener and log determinant. The test needs `spare` more rows than columns."""
     names = source.design.columns
-    counts = source.rows(test).counts if source.is_wide else source.stats(per_class=True).counts
+    counts = source.class_counts(per_class=True)
     if counts[k := int(counts.argmin())] < len(names) + spare:
         raise PydaError(
             f"too few rows for {test}: with {counted(len(names), 'variable')} it needs "

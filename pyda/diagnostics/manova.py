@@ -142,7 +142,7 @@ def manova(
     rows = {"subset": subset, "na_action": na_action, "weights": weights}
     source = read_groups(x, grouping, formula, data, **rows)
     columns, groups = len(source.design.columns), len(source.classes)
-    counts = source.rows("").counts if source.is_wide else source.stats(per_class=False).counts
+    counts = source.class_counts(per_class=False)
     if counts.sum() < groups + columns:
         raise PydaError(
             f"too few rows for manova(): {counted(columns, 'variable')} in {groups} groups need "

@@ -89,7 +89,7 @@ def _frequencies(sample: Sample) -> Floats:
 
 def estimate_pooled(source: Source, method: str, nu: float, tol: float) -> Pooled:
     """The class means and their one covariance."""
-    counts = source.rows("").counts if source.is_wide else source.stats(per_class=False).counts
+    counts = source.class_counts(per_class=False)
     total, divisor = counts.sum(), pooled_divisor(counts, method)
     if total <= len(counts):
         raise PydaError(

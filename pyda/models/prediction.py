@@ -11,7 +11,7 @@ from pyda.core.matrix import Floats
 from pyda.core.rules import Posteriors
 from pyda.models.labelled import Classes, frame, label_index, level_dtype, shallow_copy
 from pyda.rbase.display import Printable, Section, section_text
-from pyda.rbase.levels import level_positions
+from pyda.rbase.levels import level_positions, recode
 from pyda.rbase.printing import print_matrix
 
 _LARGEST_COPIED = 1 << 15
@@ -40,7 +40,7 @@ class Prediction(Printable):
         """The assigned class, as a categorical Series."""
         codes = self.arrays.codes.copy()
         if self.classes != self.levels:
-            codes = np.array([*level_positions(self.classes, self.levels), -1])[codes]
+            codes = recode(codes, level_positions(self.classes, self.levels))
         values = pd.Categorical.from_codes(codes, dtype=level_dtype(*self.levels), validate=False)
         return Classes(values, index=self.index.view(), name="class", copy=False)
 

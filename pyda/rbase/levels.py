@@ -78,6 +78,11 @@ def code_type(levels: int) -> np.dtype:
     return np.min_scalar_type(-levels - 1)
 
 
+def recode(codes: np.ndarray, targets: Sequence[int]) -> np.ndarray:
+    """Turn code i into targets[i], and keep -1."""
+    return np.array([*targets, -1], code_type(max(targets, default=0) + 1)).take(codes)
+
+
 def _as_labels(values: Any) -> Any:
     """A 1-D NumPy or pandas array of the labels, without a copy where possible."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isnative:
@@ -164,10 +169,6 @@ def _as_r_sees(labels: list[Any]) -> list[Any]:
     return labels
 
 
-def _recoded(codes: np.ndarray, found: list[Any], levels: Sequence[Any]) -> np.ndarray:
-    return np.array([*level_positions(found, levels), -1], code_type(len(levels))).take(codes)
-
-
 def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Codes (-1 where a label is missing) and levels. A categorical keeps its own levels.
 
@@ -177,8 +178,9 @@ def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any,
     if isinstance(labels, pd.Categorical):
         found = _as_r_sees(labels.categories.tolist())
         levels = tuple(dict.fromkeys(found))
-        is_same = len(levels) == len(found)
-        return labels.codes.copy() if is_same else _recoded(labels.codes, found, levels), levels
+        if len(levels) == len(found):
+            return labels.codes.copy(), levels
+        return recode(labels.codes, level_positions(found, levels)), levels
     kind = labels.dtype.kind if isinstance(labels, np.ndarray) and len(labels) else ""
     if kind in ("i", "u") and (counted := _count_integers(labels)):
         return counted
@@ -194,4 +196,4 @@ def factorize(values: Any, most: float = np.inf) -> tuple[np.ndarray, tuple[Any,
     found = pd.Index(uniques).tolist() if kind in ("M", "m") else uniques.tolist()
     found = _as_r_sees([each.item() if isinstance(each, np.generic) else each for each in found])
     levels = tuple(sort_levels(dict.fromkeys(found)))
-    return _recoded(codes, found, levels), levels
+    return recode(codes, level_positions(found, levels)), levels

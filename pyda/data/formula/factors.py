@@ -16,12 +16,11 @@ from pyda.data.formula.values import (
     check_level_count,
     plain_label,
     present_levels,
-    recode,
     relabelled,
     with_levels,
 )
 from pyda.errors import PydaError, counted, listing
-from pyda.rbase.levels import level_positions
+from pyda.rbase.levels import level_positions, recode
 
 
 def _labels(call: Call, node: Expr) -> list[Label]:

@@ -19,7 +19,6 @@ from pyda.data.formula.values import (
     is_missing,
     level_counts,
     read_column,
-    recode,
     relabelled,
     with_levels,
 )
@@ -27,7 +26,7 @@ from pyda.data.frames import Frame
 from pyda.data.row_options import frequency_weights
 from pyda.errors import PydaError, listing, suggestion
 from pyda.rbase.format import label_text
-from pyda.rbase.levels import level_positions
+from pyda.rbase.levels import level_positions, recode
 
 
 class Coding(NamedTuple):

@@ -16,7 +16,7 @@ from pyda.data.formula.syntax import quote_name
 from pyda.data.frames import Frame, is_numeric
 from pyda.errors import PydaError, counted, listing
 from pyda.rbase.format import label_text
-from pyda.rbase.levels import code_type, factorize, sort_levels
+from pyda.rbase.levels import code_type, factorize, recode, sort_levels
 
 MOST_LEVELS = 5_000
 # Enough rows to tell an identifier from a factor without reading them all.
@@ -67,11 +67,6 @@ def plain_label(label: Any) -> Label:
     if isinstance(label, bytes):
         return label.decode(errors="replace")
     return label if type(label) in (str, int, bool) else str(label)
-
-
-def recode(codes: np.ndarray, targets: Sequence[int]) -> np.ndarray:
-    """Turn code i into targets[i], and keep -1."""
-    return np.array([*targets, -1], code_type(max(targets, default=0) + 1)).take(codes)
 
 
 def relabelled(codes: np.ndarray, labels: Sequence[Label], kind: str) -> Factor:

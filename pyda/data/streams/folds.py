@@ -11,14 +11,13 @@ import numpy as np
 from pyda.core.matrix import Floats
 from pyda.core.stats import GroupStats
 from pyda.data.folds import Dealer, Folds, require_fold_column, sums_of_others, whole_number
-from pyda.data.formula.values import recode
 from pyda.data.sample import require_scatter_memory
 from pyda.data.streams.samples import BlockSample
 from pyda.data.streams.stream import Each, per_row
 from pyda.data.streams.streamed import Streamed
 from pyda.data.streams.sums import MOST_KEPT, Levels, Sums
 from pyda.errors import PydaError
-from pyda.rbase.levels import factorize
+from pyda.rbase.levels import factorize, recode
 
 T = TypeVar("T")
 

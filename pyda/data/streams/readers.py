@@ -18,11 +18,10 @@ from pyda.data.files import Notes, ReadOptions, TextLayout, detect_layout, lines
 from pyda.data.files.columns import to_frame
 from pyda.data.files.reading import finish_frame, finish_table, reading_errors
 from pyda.data.files.typed import plain_table
-from pyda.data.formula.values import recode
 from pyda.data.frames import ColumnsFrame, Frame
 from pyda.data.streams.stream import BLOCK_NUMBERS, Request
 from pyda.errors import PydaError, listing
-from pyda.rbase.levels import sort_levels
+from pyda.rbase.levels import recode, sort_levels
 
 TEXT_BLOCK_BYTES = 1 << 24
 _HEAD_NUMBERS = 1 << 18

@@ -9,7 +9,6 @@ import numpy as np
 
 from pyda.core.matrix import Floats
 from pyda.data.design import Design
-from pyda.data.formula.values import recode
 from pyda.data.frames import Frame
 from pyda.data.sample import Sample
 from pyda.data.streams.indicators import is_factor_coding
@@ -18,6 +17,7 @@ from pyda.data.streams.stream import Block, Each
 from pyda.data.streams.survey import Visit, gapped_matrix
 from pyda.data.training import class_codes
 from pyda.errors import PydaError
+from pyda.rbase.levels import recode
 
 
 def changed(purpose: str) -> PydaError:
